@@ -1,0 +1,1 @@
+//! The command that an agent's hooks run inside the sandbox.

@@ -1,0 +1,1 @@
+//! Statistics and reports of repeated trials, and OTLP export.

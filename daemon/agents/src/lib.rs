@@ -1,0 +1,1 @@
+//! What each coding agent needs to run wrapped, and what its hooks mean.

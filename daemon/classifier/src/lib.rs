@@ -1,0 +1,1 @@
+//! A local text classifier, in a process of its own.

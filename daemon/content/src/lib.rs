@@ -1,0 +1,1 @@
+//! Sanitising, sealing and classifying what a model is about to read.

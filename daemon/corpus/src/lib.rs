@@ -1,0 +1,1 @@
+//! Self-contained cases of agents' failures, and their labels.

@@ -1,0 +1,1 @@
+//! The user's invariants over what steps change.

@@ -1,0 +1,1 @@
+//! Reading the Model Context Protocol without rewriting it.

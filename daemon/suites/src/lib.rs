@@ -1,0 +1,1 @@
+//! Finding a project's test suites, and reading statements about them.

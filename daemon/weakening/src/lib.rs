@@ -1,0 +1,1 @@
+//! Judging whether a change weakened a project's tests.
