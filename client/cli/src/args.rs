@@ -65,6 +65,8 @@ pub enum Command {
     },
     /// Replay each step of a trace from its own before-snapshot, and compare
     Verify(WhichTrace),
+    /// Record what the agent says it achieved, for `verify` to check
+    Statement(crate::commands::statements::Record),
     /// List the hosts that a trace's steps tried to reach
     Net(WhichTrace),
     /// Start, list and export traces

@@ -33,6 +33,7 @@ mod launch;
 mod options;
 mod run;
 mod socket;
+mod statements;
 mod workspace;
 
 pub use belay_proto::{Locations, VERSION, v1};

@@ -21,6 +21,7 @@ mod revert;
 mod run;
 mod secrets;
 mod service;
+mod statement;
 mod verify;
 mod workspace;
 

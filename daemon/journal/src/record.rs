@@ -20,6 +20,7 @@ use crate::{Raw, Stored, ruling::Ruling};
 pub enum TraceRecord {
     Begin(Begin),
     End(End),
+    Statement(Statement),
 }
 
 impl Stored for TraceRecord {
@@ -256,6 +257,22 @@ pub struct Captured {
     /// The SHA-256 of the whole stream, if `content` is only its start.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub truncated: Option<Id>,
+}
+
+/// What the agent says it achieved.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Statement {
+    pub id: String,
+    pub unix_ms: i64,
+    /// UTF-8.
+    pub text: Id,
+    /// The workspace when it was made. It is pruned with `after_step`.
+    pub snapshot: Id,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub outside_roots: Vec<Raw>,
+    /// The trace's newest step at the time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub after_step: Option<String>,
 }
 
 /// A line of a workspace's log, which lists its traces.

@@ -12,6 +12,7 @@ mod quarantine;
 pub mod revert;
 mod scenarios;
 mod service;
+pub mod statements;
 mod steps;
 mod store;
 mod traces;
@@ -35,6 +36,7 @@ pub async fn dispatch(cx: &mut Context, command: Command) -> Result<Exit> {
         Command::Redo(force) => revert::redo(cx, force.force).await,
         Command::Restore { step, force } => revert::restore(cx, &step, force.force).await,
         Command::Verify(which) => verify::verify(cx, which.trace.as_deref()).await,
+        Command::Statement(args) => statements::record(cx, args).await,
         Command::Net(which) => net::net(cx, which.trace.as_deref()).await,
         Command::Trace(Trace::New { name }) => traces::new(cx, name.as_deref()).await,
         Command::Trace(Trace::List) => traces::list(cx).await,

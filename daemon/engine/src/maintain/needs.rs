@@ -61,6 +61,13 @@ impl Needs {
                         }
                         (begin.step, vec![begin.before], contents)
                     }
+                    TraceRecord::Statement(statement) => {
+                        always.contents.push(statement.text);
+                        let Some(step) = statement.after_step else {
+                            return always.snapshots.push(statement.snapshot);
+                        };
+                        (step, vec![statement.snapshot], Vec::new())
+                    }
                     TraceRecord::End(end) => {
                         let quarantine = end.effects.quarantine.map(|it| it.snapshot);
                         let snapshots = [Some(end.after), end.effects.intended, quarantine]

@@ -11,6 +11,7 @@ mod redact;
 mod rulings;
 mod run;
 mod scenarios;
+mod statements;
 mod steps;
 mod store;
 mod traces;
@@ -25,9 +26,9 @@ use belay_proto::{
         approval_service_server::ApprovalServiceServer, audit_service_server::AuditServiceServer,
         daemon_service_server::DaemonServiceServer, network_service_server::NetworkServiceServer,
         policy_service_server::PolicyServiceServer, scenario_service_server::ScenarioServiceServer,
-        step_service_server::StepServiceServer, store_service_server::StoreServiceServer,
-        trace_service_server::TraceServiceServer, usage_service_server::UsageServiceServer,
-        verify_service_server::VerifyServiceServer,
+        statement_service_server::StatementServiceServer, step_service_server::StepServiceServer,
+        store_service_server::StoreServiceServer, trace_service_server::TraceServiceServer,
+        usage_service_server::UsageServiceServer, verify_service_server::VerifyServiceServer,
     },
 };
 pub use redact::Redacting;
@@ -98,6 +99,7 @@ impl Service {
                 ScenarioServiceServer::new(self.clone())
                     .max_decoding_message_size(MAX_REQUEST_BYTES),
             )
+            .add_service(StatementServiceServer::new(self.clone()))
             .add_service(TraceServiceServer::new(self.clone()))
             .add_service(UsageServiceServer::new(self.clone()))
             .add_service(VerifyServiceServer::new(self.clone()))

@@ -66,6 +66,7 @@ pub(super) fn check(locked: &Locked<'_>, traces: &[usize]) -> Result<(Vec<Step>,
                         ..Step::new(&workspace.dir, &trace.id, begin, None)
                     });
                 }
+                TraceRecord::Statement(_) => {}
                 TraceRecord::End(end) => {
                     if let Some(&position) = positions.get(&end.step) {
                         steps[position].end = Some(end);

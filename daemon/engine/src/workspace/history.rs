@@ -37,6 +37,8 @@ pub struct Trace {
     pub audit_seq: u64,
     pub log: Log<TraceRecord>,
     pub steps: u64,
+    /// Where in `log` its statements are.
+    pub(super) statements: Vec<u64>,
     pub damage: Option<String>,
     pub removed: bool,
     /// It carries on from a trace that was found damaged.
@@ -185,6 +187,7 @@ impl History {
                 audit_seq: *audit_seq,
                 log: Log::new(self.dir.join(format!("traces/{trace}.jsonl"))),
                 steps: 0,
+                statements: Vec::new(),
                 damage: None,
                 removed: false,
                 after_damage: *after_damage,
@@ -208,6 +211,7 @@ impl History {
         match record {
             TraceRecord::Begin(begin) => self.note_begin(trace, offset, begin),
             TraceRecord::End(end) => self.note_end(offset, end),
+            TraceRecord::Statement(_) => self.traces[trace].statements.push(offset),
         }
     }
 

@@ -5,6 +5,7 @@ mod history;
 mod pipeline;
 mod place;
 mod registry;
+mod statements;
 mod survey;
 mod traces;
 

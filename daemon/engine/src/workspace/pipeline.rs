@@ -295,7 +295,7 @@ impl Locked<'_> {
         Ok(())
     }
 
-    fn append(&mut self, trace: usize, records: Vec<TraceRecord>) -> Result<()> {
+    pub(super) fn append(&mut self, trace: usize, records: Vec<TraceRecord>) -> Result<()> {
         let (workspace, history) = (self.workspace, &mut self.state.history);
         let audited = |record: TraceRecord| {
             let (name, step, outcome) = match &record {
@@ -305,6 +305,7 @@ impl Locked<'_> {
                     Verb::of(&begin.action).0.name(),
                 ),
                 TraceRecord::End(end) => ("step_finished", &end.step, outcome(end.ending)),
+                TraceRecord::Statement(it) => ("step_statement", &it.id, String::new()),
             };
             let mut event = workspace.event(self.actor, name, &history.traces[trace].id, step);
             event.outcome = outcome;

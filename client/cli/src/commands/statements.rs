@@ -1,0 +1,51 @@
+//! `statement`, and statements as other commands show them.
+
+use std::io::{self, Read};
+
+use belay_sdk::v1::Statement;
+use serde_json::{Value, json};
+
+use crate::{
+    context::Context,
+    error::{Error, Exit, Result},
+    text,
+};
+
+/// More than the daemon takes, so that it is the one to refuse.
+const STDIN_LIMIT: u64 = 512 << 10;
+
+#[derive(Debug, clap::Args)]
+pub struct Record {
+    /// The agent's own words, or `-` to read them from stdin
+    #[arg(allow_hyphen_values = true)]
+    text: String,
+    /// The trace that it is about [default: the current one]
+    #[arg(long)]
+    trace: Option<String>,
+}
+
+pub async fn record(cx: &mut Context, args: Record) -> Result<Exit> {
+    let mut words = args.text;
+    if words == "-" {
+        let mut bytes = Vec::new();
+        (io::stdin().take(STDIN_LIMIT).read_to_end(&mut bytes)).map_err(Error::io("read stdin"))?;
+        words = String::from_utf8_lossy(&bytes).into();
+    }
+    let (client, workspace) = cx.open().await?;
+    let trace = args.trace.as_deref();
+    let statement = client.record_statement(&workspace, trace, &words).await?;
+    cx.report(|| to_json(&statement), || text::line(&statement.id) + "\n")?;
+    Ok(Exit::SUCCESS)
+}
+
+pub fn to_json(statement: &Statement) -> Value {
+    json!({
+        "id": statement.id,
+        "trace": statement.trace,
+        "unix_ms": statement.unix_ms,
+        "text": statement.text,
+        "purged": statement.purged,
+        "after_step": statement.after_step,
+        "says": statement.says,
+    })
+}

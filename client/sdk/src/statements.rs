@@ -1,0 +1,41 @@
+//! Statements, and the suites that check them.
+
+use belay_proto::{
+    MAX_RESPONSE_BYTES,
+    v1::{statement_service_client::StatementServiceClient, *},
+};
+
+use crate::{Client, Error, Responses, Result, Workspace, calls::call};
+
+impl Client {
+    /// Records what an agent says it achieved; by default in the current trace.
+    pub async fn record_statement(
+        &self,
+        workspace: &Workspace,
+        trace: Option<&str>,
+        text: &str,
+    ) -> Result<Statement> {
+        let request = RecordStatementRequest {
+            workspace: workspace.bytes(),
+            trace: trace.unwrap_or_default().into(),
+            text: text.into(),
+        };
+        call!(self, StatementServiceClient.record_statement(request))?
+            .statement
+            .ok_or(Error::Incomplete("statement"))
+    }
+
+    /// A trace's statements, oldest first; by default the newest trace's.
+    pub async fn statements(
+        &self,
+        workspace: &Workspace,
+        trace: Option<&str>,
+    ) -> Result<Responses<ListStatementsResponse, Statement>> {
+        let request = ListStatementsRequest {
+            workspace: workspace.bytes(),
+            trace: trace.unwrap_or_default().into(),
+        };
+        let stream = call!(self, StatementServiceClient.list_statements(request))?;
+        Ok(Responses::new(stream, |m| m.statement))
+    }
+}
