@@ -50,6 +50,12 @@ pub struct StepFlags {
     /// Deny what matches a rule
     #[arg(long, value_name = "RULE")]
     deny_rule: Vec<String>,
+    /// Judge by an invariant too, such as tests-read-only, no-delete or only-paths=src,docs
+    #[arg(long, value_name = "PRESET[=PATHS]")]
+    invariant: Vec<String>,
+    /// Undo a step that breaks an invariant or weakens a test
+    #[arg(long)]
+    enforce: bool,
 }
 
 impl StepFlags {
@@ -78,6 +84,8 @@ impl StepFlags {
             allow_rules: self.allow_rule.clone(),
             ask_rules: self.ask_rule.clone(),
             deny_rules: self.deny_rule.clone(),
+            invariants: self.invariant.clone(),
+            enforce: self.enforce,
             ..workspace.command(command)
         })
     }

@@ -85,6 +85,9 @@ pub struct Run {
     /// The certificates that it was given to trust, as PEM.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ca_bundle: Option<Id>,
+    /// The invariants in force and the settings for weakened tests, as JSON, unless they were the default.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub terms: Option<Id>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

@@ -34,6 +34,8 @@ pub(crate) struct Settings {
     business: IgnoredAny,
     hook: IgnoredAny,
     secrets: IgnoredAny,
+    invariant: IgnoredAny,
+    weakening: IgnoredAny,
     network: IgnoredAny,
     budget: IgnoredAny,
     prices: IgnoredAny,

@@ -99,6 +99,7 @@ pub fn explain_redacting(
     };
 
     let finding = |check, cause, message| Finding {
+        place: Default::default(),
         check,
         status: Status::Unverified,
         cause,

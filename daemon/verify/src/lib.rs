@@ -18,7 +18,7 @@ pub use compare::{Basis, Comparison, Difference, compare};
 pub use explain::{Context, explain, explain_redacting};
 pub use git::{GIT_PROBE, git_state_unavailable, is_git_internal};
 pub use run::{Kind, Node, Output, Run};
-pub use verdict::{Cause, Check, Finding, Status};
+pub use verdict::{Cause, Check, Finding, Place, Status};
 
 /// Whether `word` is in a list separated by spaces.
 fn listed(list: &str, word: impl AsRef<[u8]>) -> bool {

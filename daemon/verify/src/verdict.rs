@@ -42,6 +42,10 @@ words! {
         Changes = "changes",
         /// An undo, redo or restore, against the snapshots.
         Revert = "revert",
+        /// The tests, against the trace's baseline.
+        Weakening = "weakening",
+        /// The user's invariants.
+        Invariant = "invariant",
     }
 }
 
@@ -62,6 +66,29 @@ words! {
         Running = "running",
         ReplayFailed = "replay_failed",
         GitStateUnavailable = "git_state_unavailable",
+        TestRemoved = "test_removed",
+        AssertionRemoved = "assertion_removed",
+        Tautology = "tautology",
+        Loosened = "loosened",
+        Unreachable = "unreachable",
+        Swallowed = "swallowed",
+        Skipped = "skipped",
+        Focused = "focused",
+        Undiscovered = "undiscovered",
+        RunnerWeakened = "runner_weakened",
+        ExpectationChanged = "expectation_changed",
+        GoldenChanged = "golden_changed",
+        RemovedWithCode = "removed_with_code",
+        Rewritten = "rewritten",
+        SpecialCased = "special_cased",
+        RunnerDetected = "runner_detected",
+        EqualityOverloaded = "equality_overloaded",
+        DependencyEdited = "dependency_edited",
+        NotJudged = "not_judged",
+        Violated = "violated",
+        Unattributed = "unattributed",
+        PutRight = "put_right",
+        OwnTestWeakened = "own_test_weakened",
         Altered = "altered",
         Cut = "cut",
         Empty = "empty",
@@ -76,4 +103,17 @@ pub struct Finding {
     pub cause: Cause,
     /// One line without control characters. It may quote output, and is not redacted.
     pub message: String,
+    pub place: Place,
+}
+
+/// What a finding points at. A field that does not apply is empty.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Place {
+    /// Relative to the workspace.
+    pub path: String,
+    /// From 1, in the file as the step left it.
+    pub line: u32,
+    pub test: String,
+    /// The name of the invariant that was broken.
+    pub invariant: String,
 }

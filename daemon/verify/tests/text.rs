@@ -135,7 +135,8 @@ fn the_manual_names_every_check_and_cause() {
     let manual = include_str!("../../../docs/verify.md");
     let checks = Check::ALL.iter().map(|check| check.as_str());
     for word in checks.chain(Cause::ALL.iter().map(|cause| cause.as_str())) {
-        assert!(manual.contains(&format!("| `{word}` |")), "{word}");
+        let mut terms = manual.lines().filter_map(|row| row.split('|').nth(1));
+        assert!(terms.any(|it| it.contains(&format!("`{word}`"))), "{word}");
     }
 }
 

@@ -194,6 +194,7 @@ mod tests {
                 status: status.into(),
                 cause: "random".into(),
                 message: "it\nvaries".into(),
+                ..Finding::default()
             };
             let step = Step {
                 id: format!("s{n}"),
@@ -209,6 +210,7 @@ mod tests {
             status: Status::Fail.into(),
             findings: vec![],
             not_covered: vec!["The network.".into()],
+            ..Verdict::default()
         };
         Report {
             traces: vec!["t1".into()],

@@ -19,6 +19,8 @@ pub struct File {
     pub business: belay_business::Table,
     pub hook: Vec<Hook>,
     pub secrets: belay_secrets::Table,
+    pub invariant: Vec<belay_invariants::Invariant>,
+    pub weakening: belay_invariants::WeakeningTable,
     pub network: belay_egress::Table,
     pub budget: belay_meter::budget::Table,
     pub prices: belay_meter::prices::Table,
@@ -73,6 +75,7 @@ impl File {
         };
         (self.policy, proposal.policy) = self.policy.split();
         (self.secrets, proposal.secrets) = self.secrets.split();
+        (self.weakening, proposal.weakening) = self.weakening.split();
         (self.network, proposal.network) = self.network.split();
         (self, proposal)
     }

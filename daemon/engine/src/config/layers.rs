@@ -2,6 +2,7 @@
 
 use std::{path::Path, sync::Arc};
 
+use belay_invariants::{Flags, Terms};
 use belay_policy::Policy;
 use belay_sandbox::{Additions, Grants, Profile};
 use belay_settings::{Layer, Origin};
@@ -75,6 +76,7 @@ type Source<'a> = (Origin, &'a File);
 
 impl Compiled {
     fn new(sources: &[Source]) -> Result<Self> {
+        judging(sources, &Flags::default(), Path::new(""))?;
         let business = tables(sources, |it| &it.business);
         let files = belay_business::Rules::files(&business);
         Ok(Self {
@@ -104,6 +106,18 @@ pub(super) fn check(origin: Origin, file: &File) -> Result<()> {
 fn tables<T: Clone>(sources: &[Source], pick: fn(&File) -> &T) -> Vec<(Origin, T)> {
     let table = |(origin, file): &Source| (origin.clone(), pick(file).clone());
     sources.iter().map(table).collect()
+}
+
+fn judging(sources: &[Source], flags: &Flags, workspace: &Path) -> Result<Terms> {
+    let sources = sources
+        .iter()
+        .map(|(origin, file)| belay_invariants::Source {
+            origin: origin.clone(),
+            invariants: &file.invariant,
+            weakening: &file.weakening,
+        });
+    Terms::new(&Vec::from_iter(sources), flags, workspace)
+        .map_err(|(origin, error)| invalid(format!("{origin}: {error}")))
 }
 
 fn compile_policy(tables: &[(Origin, belay_policy::Table)]) -> Result<Policy> {
@@ -223,6 +237,11 @@ impl Layers {
         let mut tables = self.tables(|it| &it.policy);
         tables.push((Layer::Flag.into(), flags.clone()));
         Ok(compile_policy(&tables)?.into())
+    }
+
+    /// The invariants and the settings for weakened tests, with those of any flags.
+    pub fn judging(&self, flags: &Flags, workspace: &Path) -> Result<Terms> {
+        judging(&self.sources(), flags, workspace)
     }
 
     /// The profile for one step, before the host's floor. An empty `name` means the configured one.

@@ -110,6 +110,7 @@ impl Layers {
             ..File::default()
         };
         let policy = &self.compiled.policy;
+        file.weakening.mode = Some(invocation.terms.weakening.mode);
         file.policy.default = Some(policy.default_decision());
         file.policy.ask_at_risk = policy.ask_at_risk();
         file.policy.deny_at_risk = policy.deny_at_risk();
@@ -156,6 +157,11 @@ fn flags(request: &Request) -> File {
         },
         policy: request.rules.clone(),
         network: request.network.clone(),
+        invariant: request.invariants.invariants.clone(),
+        weakening: belay_invariants::WeakeningTable {
+            mode: (request.invariants.enforce).then_some(belay_invariants::Switch::Enforce),
+            ..Default::default()
+        },
         ..File::default()
     }
 }

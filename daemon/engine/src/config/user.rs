@@ -18,6 +18,7 @@ const DEFAULTS: &str = r#"
 sandbox.profile = "default"
 policy.default = "allow"
 network.mode = "enforce"
+weakening.mode = "report"
 approvals = { timeout = "5m", unattended = "2s", notify = true }
 
 [snapshot]

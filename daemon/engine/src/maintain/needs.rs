@@ -57,6 +57,7 @@ impl Needs {
                         if let Action::Run(run) = begin.action {
                             always.contents.extend([run.argv, run.env]);
                             always.profiles.push(run.profile);
+                            always.profiles.extend(run.terms);
                             contents.extend(run.ca_bundle);
                         }
                         (begin.step, vec![begin.before], contents)

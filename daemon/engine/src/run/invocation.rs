@@ -30,6 +30,8 @@ pub struct Invocation {
     pub online: bool,
     /// A replay needs it too, since variables name it.
     pub ca_bundle: Option<Arc<str>>,
+    /// What it is judged by. No replay is.
+    pub terms: Arc<belay_invariants::Terms>,
 }
 
 impl Invocation {
@@ -73,6 +75,9 @@ impl Invocation {
             no_stdin: self.stdio.no_stdin,
             merge_output: self.stdio.merge_output,
             online: self.online,
+            terms: (*self.terms != Default::default())
+                .then(|| store.put(serde_json::json!(*self.terms).to_string().as_bytes()))
+                .transpose()?,
             ca_bundle: (self.ca_bundle.as_ref().map(|it| store.put(it.as_bytes()))).transpose()?,
         })
     }
@@ -123,6 +128,7 @@ impl Invocation {
             },
             timeout: None,
             online: run.online,
+            terms: Arc::default(),
             ca_bundle: ca_bundle.map(|it| it.to_str_lossy().into()),
         })
     }

@@ -30,6 +30,7 @@ pub struct Request {
     pub rules: belay_policy::Table,
     /// The last layer of `[network]`.
     pub network: belay_egress::Table,
+    pub invariants: belay_invariants::Flags,
     pub timeout: Option<Duration>,
     pub umask: u32,
     pub stdio: Stdio,
@@ -132,6 +133,7 @@ impl Request {
             profile,
             online: false,
             ca_bundle: None,
+            terms: layers.judging(&self.invariants, workspace)?.into(),
         })
     }
 }

@@ -153,6 +153,7 @@ fn run(
             .map(|patch| convert::file_diff(roots, patch))
             .collect(),
         rejection: rejection.transpose()?,
+        judgement: None,
     })
 }
 
@@ -194,6 +195,8 @@ pub(super) fn request(start: pb::RunStart) -> Result<Request> {
             ..Default::default()
         },
         network: network_flags(&start.allow_net, start.log_net)?,
+        invariants: belay_invariants::Flags::parse(&start.invariants, start.enforce)
+            .map_err(|error| Error::usage(error.to_string(), "correct --invariant"))?,
         timeout: (start.timeout_ms > 0).then(|| Duration::from_millis(start.timeout_ms)),
         umask: start.umask.unwrap_or(0o022),
         stdio: Stdio {

@@ -54,6 +54,7 @@ impl VerifyService for Service {
                 status: status(verdict.status),
                 findings: verdict.findings.into_iter().map(finding).collect(),
                 not_covered: verdict.not_covered,
+                files_compared: 0,
             }))
         })?;
         Ok(replies.map(|replies| -> Self::VerifyStream {
@@ -81,5 +82,9 @@ fn finding(finding: Finding) -> pb::Finding {
         status: status(finding.status),
         cause: finding.cause.as_str().into(),
         message: finding.message,
+        path: finding.place.path,
+        line: finding.place.line,
+        test: finding.place.test,
+        invariant: finding.place.invariant,
     }
 }

@@ -142,5 +142,6 @@ fn fail(cause: Cause, message: String) -> Finding {
         status: Status::Fail,
         cause,
         message,
+        place: Default::default(),
     }
 }

@@ -47,6 +47,7 @@ fn unverified(check: Check, cause: Cause, message: impl Into<String>) -> Finding
         status: Status::Unverified,
         cause,
         message: message.into(),
+        place: Default::default(),
     }
 }
 
