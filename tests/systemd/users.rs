@@ -57,6 +57,7 @@ fn attempt(rpc: &str) -> (&'static str, &'static [i32]) {
         "AuditService.GetAuditHead" => ("audit head", &[0]),
         "AuditService.GetAuditKey" => ("audit key", &[0]),
         "AuditService.VerifyAudit" => ("audit verify", &[0]),
+        "ContentService.CheckContent" => ("content check /dev/null", &[0]),
         "DaemonService.GetStatus" => ("daemon status", &[0]),
         "DaemonService.Stop" => ("daemon stop", &[0]),
         "DaemonService.Doctor" => ("doctor", &[0]),

@@ -78,6 +78,9 @@ pub enum Command {
     /// Try out the policy
     #[command(subcommand)]
     Policy(policy::Policy),
+    /// Try out the guard on what models read
+    #[command(subcommand)]
+    Content(crate::commands::content::Content),
     /// List and answer the questions that policy asks
     #[command(subcommand)]
     Approvals(approvals::Approvals),

@@ -54,6 +54,7 @@ pub fn step(step: &Step) -> Value {
     object["skipped"] = list(&step.skipped, path_note);
     object["overlaps"] = json!(step.overlaps);
     object["notes"] = json!(step.notes);
+    object["content"] = crate::commands::content::to_json(&step.content);
     object["policy"] = step.ruling.as_ref().map(crate::ruling::to_json).into();
     crate::limits::add_json(step, &mut object);
     crate::models::add_json(step, &mut object);

@@ -5,7 +5,8 @@ use std::{os::unix::ffi::OsStrExt, path::PathBuf};
 use belay_proto::{
     MAX_RESPONSE_BYTES,
     v1::{
-        approval_service_client::ApprovalServiceClient, policy_service_client::PolicyServiceClient,
+        approval_service_client::ApprovalServiceClient,
+        content_service_client::ContentServiceClient, policy_service_client::PolicyServiceClient,
         scenario_service_client::ScenarioServiceClient, *,
     },
 };
@@ -24,6 +25,19 @@ impl Client {
             call: Some(call),
         };
         call!(self, PolicyServiceClient.check_policy(request))
+    }
+
+    /// What a model would get of a tool's result, with the workspace and flags of `setting`.
+    pub async fn check_content(
+        &self,
+        setting: RunStart,
+        text: String,
+    ) -> Result<CheckContentResponse> {
+        let setting = Some(setting);
+        call!(
+            self,
+            ContentServiceClient.check_content(CheckContentRequest { setting, text })
+        )
     }
 
     /// Decides the scenarios in these files and directories, whose paths are absolute.

@@ -23,7 +23,7 @@ pub struct Caller {
 
 impl Caller {
     /// An empty variable counts as unset.
-    pub(crate) fn var(&self, name: &str) -> Option<&OsStr> {
+    pub fn var(&self, name: &str) -> Option<&OsStr> {
         let (_, value) = self.env.iter().rfind(|(key, _)| key == name)?;
         (!value.is_empty()).then_some(value)
     }
@@ -38,7 +38,7 @@ impl Caller {
 
     /// Whether a step has a say in where `path` leads. Each link is followed by hand, since one in the workspace can
     /// point out of it, and one outside can point in.
-    pub(crate) fn can_write(&self, path: &Path) -> bool {
+    pub fn can_write(&self, path: &Path) -> bool {
         let real = |root: &PathBuf| root.canonicalize().unwrap_or_else(|_| root.clone());
         let roots: Vec<PathBuf> = self.writable.iter().map(real).collect();
         let (mut reached, mut rest, mut links) = (PathBuf::new(), path.to_owned(), 0);

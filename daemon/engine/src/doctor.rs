@@ -23,6 +23,7 @@ impl Engine {
             ("configuration", self.probe_config()),
             ("snapshots", self.probe_snapshots(&scratch)),
             ("audit log", self.probe_audit()),
+            ("content guard", self.probe_content(callers_env)),
         ];
         let _ = belay_snapshot::remove_all(&scratch);
         let own = own.into_iter().map(|(name, seen)| {

@@ -5,6 +5,7 @@
 //! that knows nothing of gRPC; [`service`] is the edge that translates.
 
 mod config;
+mod content;
 mod daemon;
 mod doctor;
 mod engine;

@@ -166,6 +166,8 @@ pub struct Effects {
     pub network: Option<Network>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub model_calls: Vec<ModelCall>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub content: Vec<Screening>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -227,6 +229,19 @@ pub struct Denial {
     pub remedy: String,
     #[serde(default, skip_serializing_if = "is_default")]
     pub routine: bool,
+}
+
+/// Something that the content guard did to text on its way to a model. It quotes none of the text.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Screening {
+    pub action: String,
+    pub cause: String,
+    pub source: String,
+    pub detail: String,
+    pub sha256: String,
+    /// How many more of this cause are not listed.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub more: u64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -39,6 +39,7 @@ pub(crate) struct Settings {
     network: IgnoredAny,
     budget: IgnoredAny,
     prices: IgnoredAny,
+    content: IgnoredAny,
 }
 
 #[derive(Deserialize)]

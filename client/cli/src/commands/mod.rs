@@ -3,6 +3,7 @@
 pub mod approvals;
 mod audit;
 pub mod config;
+pub mod content;
 mod daemon;
 mod doctor;
 mod manual;
@@ -48,6 +49,7 @@ pub async fn dispatch(cx: &mut Context, command: Command) -> Result<Exit> {
             quarantine::accept(cx, step.as_deref(), &path, force.force).await
         }
         Command::Policy(command) => policy::dispatch(cx, command).await,
+        Command::Content(command) => content::dispatch(cx, command).await,
         Command::Approvals(command) => approvals::dispatch(cx, command).await,
         Command::Config(command) => config::show(cx, command).await,
         Command::Trust(args) => config::trust(cx, args).await,

@@ -80,6 +80,8 @@ fn details(step: &Step) -> String {
             "  review with `belayctl diff --quarantined {id}`, then `belayctl quarantine accept {id}`\n"
         );
     }
+    let screenings = step.content.iter().map(crate::commands::content::phrase);
+    lines += &describe::labelled("content", screenings, ITEMS_SHOWN);
     lines += &network::reached(step, true);
     for phrase in limits::hit(step).into_iter().chain(models::sentence(step)) {
         lines += &format!("  {phrase}\n");

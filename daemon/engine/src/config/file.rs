@@ -24,6 +24,7 @@ pub struct File {
     pub network: belay_egress::Table,
     pub budget: belay_meter::budget::Table,
     pub prices: belay_meter::prices::Table,
+    pub content: belay_content::Table,
 }
 
 #[derive(Clone, Default, PartialEq, Deserialize, Serialize)]
@@ -65,6 +66,7 @@ impl File {
         ]
         .into_iter()
         .find_map(|(name, is_set)| is_set.then_some(name))
+        .or(self.content.personal_key())
     }
 
     /// What only tightens, and what needs trust.
@@ -77,6 +79,7 @@ impl File {
         (self.secrets, proposal.secrets) = self.secrets.split();
         (self.weakening, proposal.weakening) = self.weakening.split();
         (self.network, proposal.network) = self.network.split();
+        (self.content, proposal.content) = self.content.split();
         (self, proposal)
     }
 }

@@ -30,6 +30,7 @@ struct HostFile {
     network: belay_egress::Table,
     budget: belay_meter::budget::Table,
     prices: belay_meter::prices::Table,
+    content: belay_content::Table,
 }
 
 pub struct Host {
@@ -54,6 +55,7 @@ impl Host {
             network: host.network,
             budget: host.budget,
             prices: host.prices,
+            content: host.content,
             ..File::default()
         };
         layers::check(Layer::Host.in_file(path), &file)?;

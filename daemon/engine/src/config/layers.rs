@@ -253,6 +253,9 @@ impl Layers {
         for repository in &self.repositories {
             repository.tighten(&mut profile, workspace)?;
         }
+        for (_, file) in self.sources() {
+            profile.content_mut().tighten(&file.content);
+        }
         // A step that could edit the business rules could lift them.
         let inside = (self.compiled.business_files.iter()).filter_map(|(path, _)| {
             let path = path.canonicalize().ok()?;

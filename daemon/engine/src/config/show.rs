@@ -114,6 +114,8 @@ impl Layers {
         file.policy.default = Some(policy.default_decision());
         file.policy.ask_at_risk = policy.ask_at_risk();
         file.policy.deny_at_risk = policy.deny_at_risk();
+        file.content.sanitise = Some(invocation.profile.content().sanitises());
+        file.content.seal = Some(invocation.profile.content().seals());
         let hosts_mode = self.host.as_ref().and_then(|host| host.file.network.mode);
         file.network.mode = hosts_mode.filter(|mode| *mode == belay_egress::Mode::Enforce);
         file
@@ -126,7 +128,7 @@ fn settle(rivals: &mut [Setting], outcome: Option<&Value>) {
     let is_stacked = |it: &Setting| match it.key.as_str() {
         "snapshot.derived" => it.origin.layer != Layer::Builtin,
         "sandbox.profile" => it.origin.layer == Layer::Repository,
-        key => it.listed || key.starts_with("budget."),
+        key => it.listed || key.starts_with("budget.") || key.starts_with("content.classifier."),
     };
     let last_layer = rivals.last().map(|it| it.origin.layer);
     let winner = (rivals.iter())

@@ -115,6 +115,7 @@ impl Config {
     pub fn profile(&self, name: &str) -> Result<Profile, belay_sandbox::Error> {
         let mut profile = self.profiles.get(self.profile_name(name))?;
         profile.extend(&self.file.sandbox)?;
+        profile.content_mut().extend(&self.file.content);
         Ok(profile)
     }
 }

@@ -20,7 +20,9 @@ pub use capture::Capture;
 pub use confinement::Confinement;
 pub use invocation::{Invocation, words};
 use network::Online;
-pub use network::{credential_values, flags as network_flags, load_report, was_in_touch};
+pub use network::{
+    caller, credential_values, flags as network_flags, load_report, variable_pairs, was_in_touch,
+};
 pub use refused::Rejection;
 pub use remote::{Activity, Input, Remote};
 pub use request::{Request, variable};
@@ -246,6 +248,7 @@ impl Runner<'_> {
             finish.effects.model_calls = calls;
             finish.effects.denials.extend(denials);
         }
+        finish.effects.content = (self.online.map(|it| it.content.take())).unwrap_or_default();
         if let Some(report) = report {
             (self.record_network(report, &mut finish.effects))
                 .inspect_err(|_| locked.abandon(index))?;
@@ -259,6 +262,7 @@ impl Runner<'_> {
         let step = locked.finish(self.config, index, step, finish)?;
         drop(locked);
         self.audit_refusals(&step);
+        engine.audit_content(workspace, self.actor, &step);
         failure.map_or(
             Ok(Finished {
                 stdin_consumed,

@@ -79,6 +79,7 @@ pub fn brief_step(store: &Store, step: &Step) -> pb::Step {
         message.after = end.after.to_string();
         message.overlaps.clone_from(&end.effects.overlaps);
         message.notes.clone_from(&end.effects.notes);
+        message.content = (end.effects.content.iter().map(super::content::screening)).collect();
         (message.usage, message.limits) = end.effects.usage.as_deref().map(usage).unzip();
     }
     if let Action::Run(run) = &begin.action {

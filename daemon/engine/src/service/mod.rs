@@ -2,6 +2,7 @@
 
 mod approvals;
 mod audit;
+mod content;
 mod convert;
 mod daemon;
 mod json_object;
@@ -24,8 +25,9 @@ use belay_proto::{
     HINT_HEADER, MAX_REQUEST_BYTES,
     v1::{
         approval_service_server::ApprovalServiceServer, audit_service_server::AuditServiceServer,
-        daemon_service_server::DaemonServiceServer, network_service_server::NetworkServiceServer,
-        policy_service_server::PolicyServiceServer, scenario_service_server::ScenarioServiceServer,
+        content_service_server::ContentServiceServer, daemon_service_server::DaemonServiceServer,
+        network_service_server::NetworkServiceServer, policy_service_server::PolicyServiceServer,
+        scenario_service_server::ScenarioServiceServer,
         statement_service_server::StatementServiceServer, step_service_server::StepServiceServer,
         store_service_server::StoreServiceServer, trace_service_server::TraceServiceServer,
         usage_service_server::UsageServiceServer, verify_service_server::VerifyServiceServer,
@@ -100,6 +102,10 @@ impl Service {
                     .max_decoding_message_size(MAX_REQUEST_BYTES),
             )
             .add_service(StatementServiceServer::new(self.clone()))
+            .add_service(
+                ContentServiceServer::new(self.clone())
+                    .max_decoding_message_size(MAX_REQUEST_BYTES),
+            )
             .add_service(TraceServiceServer::new(self.clone()))
             .add_service(UsageServiceServer::new(self.clone()))
             .add_service(VerifyServiceServer::new(self.clone()))

@@ -45,6 +45,7 @@ struct ProfileFile {
     memory: Option<belay_settings::Size>,
     processes: Option<u32>,
     cpus: Option<f64>,
+    content: belay_content::Table,
 }
 
 /// Each file as parsed, or why it could not be.
@@ -159,6 +160,7 @@ fn apply(file: &ProfileFile, profile: &mut Profile) -> Result<(), Error> {
     if let Some(settings) = &file.settings {
         profile.settings = host_paths("settings", settings)?.into();
     }
+    profile.content.extend(&file.content);
     profile.extend(&Additions {
         profile: None,
         read: file.read.clone(),

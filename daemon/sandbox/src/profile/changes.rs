@@ -150,6 +150,7 @@ impl Profile {
         add(&mut self.hide, &tighter.hide);
         add(&mut self.hide_in_workspace, &tighter.hide_in_workspace);
         add(&mut self.protect, &tighter.protect);
+        self.content.cover_with(&tighter.content);
         if !self.name.split('+').any(|name| name == tighter.name) {
             self.name = format!("{}+{}", self.name, tighter.name);
         }

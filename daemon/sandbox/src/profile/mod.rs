@@ -57,6 +57,8 @@ pub struct Profile {
     pub(crate) agents: Vec<Agent>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub(crate) without_namespaces: bool,
+    #[serde(skip_serializing_if = "belay_content::Settings::is_default")]
+    pub(crate) content: belay_content::Settings,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -113,6 +115,15 @@ impl Profile {
     /// Globs like [`Self::hidden_in_workspace`], of files that would later run outside.
     pub fn protected(&self) -> &[String] {
         &self.protect
+    }
+
+    /// What guards the text that a model reads. The sandbox itself does not look at it.
+    pub fn content(&self) -> &belay_content::Settings {
+        &self.content
+    }
+
+    pub fn content_mut(&mut self) -> &mut belay_content::Settings {
+        &mut self.content
     }
 
     pub fn limits(&self) -> Limits {

@@ -55,7 +55,7 @@ pub(super) fn set(invocation: &mut Invocation, variables: Vec<(String, String)>)
     invocation.env = env.into_iter().collect();
 }
 
-pub(super) fn pairs(entries: &[OsString]) -> Vec<(OsString, OsString)> {
+pub fn pairs(entries: &[OsString]) -> Vec<(OsString, OsString)> {
     let owned = |bytes| OsStr::from_bytes(bytes).to_owned();
     let pairs = entries
         .iter()

@@ -11,11 +11,13 @@ use std::{path::Path, sync::Arc};
 use belay_egress::{Caller, Ports, Report, Session};
 use belay_sandbox::{Loopback, Network};
 pub use credentials::values as credential_values;
+pub use environment::pairs as variable_pairs;
 pub use grants::{flags, prepare};
 pub use record::{load_report, was_in_touch};
 
 use super::{Client, Invocation, Request};
 use crate::{
+    content::{ContentGuard, Guarded},
     engine::Engine,
     error::{Error, Result},
     gate::Gate,
@@ -29,6 +31,7 @@ pub struct Online {
     /// It has no gateway in a dry run, or where a step cannot have one.
     pub network: Network,
     pub meter: Meter,
+    pub content: Arc<ContentGuard>,
     session: Arc<Session>,
 }
 
@@ -52,7 +55,9 @@ impl Engine {
         );
         let terms = layers.compiled.terms.clone();
         let meter = Meter::new(self, terms, secrets.clone(), client.warner());
-        let inspector = Some(Arc::new(meter.clone()) as _);
+        let content = self.content(request, &invocation, gate.workspace);
+        let (guard, inner) = (content.clone(), meter.clone());
+        let inspector = Some(Arc::new(Guarded { guard, inner }) as _);
         let session = (self.egress).session(&rules, &[], caller, secrets, inspector);
         let session = Arc::new(session?);
         environment::set(&mut invocation, session.placeholders());
@@ -81,6 +86,7 @@ impl Engine {
             invocation,
             network,
             meter,
+            content,
             session,
         }))
     }
@@ -98,7 +104,7 @@ impl Online {
     }
 }
 
-fn caller(request: &Request, invocation: &Invocation, workspace: &Path) -> Caller {
+pub fn caller(request: &Request, invocation: &Invocation, workspace: &Path) -> Caller {
     Caller {
         env: environment::pairs(&request.environment),
         writable: invocation.writable(workspace),
