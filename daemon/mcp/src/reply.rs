@@ -1,0 +1,27 @@
+//! The messages that Belay makes up. None ends in a line break.
+
+use serde_json::{Value, json};
+
+use crate::Id;
+
+pub const INVALID_REQUEST: i32 = -32600;
+pub const METHOD_NOT_FOUND: i32 = -32601;
+pub const INTERNAL_ERROR: i32 = -32603;
+
+pub fn response(id: Option<&Id>, key: &str, body: &Value) -> String {
+    let id = id.map_or("null", Id::json);
+    format!(r#"{{"jsonrpc":"2.0","id":{id},"{key}":{body}}}"#)
+}
+
+pub fn error(id: Option<&Id>, code: i32, message: &str) -> String {
+    response(id, "error", &json!({"code": code, "message": message}))
+}
+
+/// A failure that the model gets to read, which a JSON-RPC error may not be.
+pub fn tool_error(id: &Id, text: &str, is_stateless: bool) -> String {
+    let mut result = json!({"content": [{"type": "text", "text": text}], "isError": true});
+    if is_stateless {
+        result["resultType"] = "complete".into();
+    }
+    response(Some(id), "result", &result)
+}
