@@ -22,6 +22,7 @@ mod guarded_names;
 mod history;
 mod isolation;
 mod limits;
+mod mcp_own;
 mod metering;
 mod monitor;
 mod network;

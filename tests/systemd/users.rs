@@ -75,6 +75,14 @@ fn attempt(rpc: &str) -> (&'static str, &'static [i32]) {
         "StepService.Accept" => ("quarantine accept --force $STEP", &[2]),
         "StoreService.Gc" => ("gc --keep 0s", &[0]),
         "StoreService.Purge" => ("purge secret", &[1]),
+        "ToolService.ReadOutput" => (
+            r#"mcp serve <<END | grep -F 'no step has this id'
+{"id":1,"method":"tools/call","params":{"name":"read_output","arguments":{"handle":"$STEP"}}}
+END
+"#,
+            &[0],
+        ),
+        "ToolService.Tell" => ("mcp serve </dev/null", &[0]),
         "TraceService.NewTrace" => ("trace new", &[0]),
         "TraceService.ListTraces" => ("trace list", &[0]),
         "UsageService.GetUsage" => ("usage", &[0]),

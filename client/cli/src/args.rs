@@ -32,6 +32,8 @@ pub struct Global {
 pub enum Command {
     /// Run a command in the sandbox, as one step of the workspace's current trace
     Run(Box<Run>),
+    /// Put an MCP server in the sandbox, and record each call as a step
+    Mcp(Box<crate::commands::mcp::Mcp>),
     /// List a trace's steps, oldest first
     Log(WhichTrace),
     /// Show one step in full, with its recorded output

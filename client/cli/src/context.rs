@@ -37,6 +37,11 @@ impl Context {
         Ok(Workspace::discover(self.workspace.as_deref())?)
     }
 
+    /// Whether `--workspace` was given.
+    pub fn names_workspace(&self) -> bool {
+        self.workspace.is_some()
+    }
+
     pub async fn connect(&mut self) -> Result<Client> {
         Ok(self.client.insert(Client::connect().await?).clone())
     }

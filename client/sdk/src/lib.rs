@@ -34,6 +34,7 @@ mod options;
 mod run;
 mod socket;
 mod statements;
+mod tools;
 mod workspace;
 
 pub use belay_proto::{Locations, VERSION, v1};

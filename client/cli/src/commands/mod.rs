@@ -7,6 +7,8 @@ pub mod content;
 mod daemon;
 mod doctor;
 mod manual;
+pub mod mcp;
+mod mcp_own;
 mod net;
 pub mod policy;
 mod quarantine;
@@ -30,6 +32,7 @@ use crate::{
 pub async fn dispatch(cx: &mut Context, command: Command) -> Result<Exit> {
     let exit = match command {
         Command::Run(args) => run::run(cx, *args).await,
+        Command::Mcp(args) => mcp::dispatch(cx, *args).await,
         Command::Log(which) => steps::log(cx, which.trace.as_deref()).await,
         Command::Show { step, reveal } => steps::show(cx, &step, reveal).await,
         Command::Diff(args) => steps::diff(cx, args).await,

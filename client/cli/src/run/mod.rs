@@ -7,7 +7,7 @@ mod relay;
 mod signals;
 mod stdin;
 mod streams;
-mod summary;
+pub mod summary;
 mod terminal;
 
 use belay_sdk::{

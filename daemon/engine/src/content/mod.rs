@@ -89,7 +89,6 @@ impl ContentGuard {
     }
 
     /// Belay's own words to a model, sealed if the profile seals.
-    #[allow(dead_code)]
     pub fn tell(&self, text: &str) -> String {
         self.guard.tell(text)
     }
@@ -101,7 +100,6 @@ impl ContentGuard {
     }
 
     /// For a result of several texts: each that was sanitised, or the notice that replaces them all.
-    #[allow(dead_code)]
     pub fn screen_parts(
         &self,
         source: &str,

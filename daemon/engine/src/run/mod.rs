@@ -21,7 +21,8 @@ pub use confinement::Confinement;
 pub use invocation::{Invocation, words};
 use network::Online;
 pub use network::{
-    caller, credential_values, flags as network_flags, load_report, variable_pairs, was_in_touch,
+    add_header_keys, caller, credential_values, flags as network_flags, load_report,
+    variable_pairs, was_in_touch,
 };
 pub use refused::Rejection;
 pub use remote::{Activity, Input, Remote};
@@ -79,6 +80,7 @@ struct Runner<'a> {
     admission: &'a Admission,
     online: Option<&'a Online>,
     remote: &'a Remote,
+    trace: &'a str,
 }
 
 impl Engine {
@@ -113,6 +115,7 @@ impl Engine {
             admission: &admission,
             online: online.as_ref(),
             remote,
+            trace: &request.trace,
         };
         if !admission.admits() {
             return runner.refuse(request.dry_run, client);
@@ -181,7 +184,8 @@ impl Runner<'_> {
             .unwrap_or_default();
         self.remote.check()?;
         let traces = locked.history().traces.len();
-        let (index, step) = locked.begin(self.beginning(&roots, before)?)?;
+        let trace = locked.trace_or_current(self.trace)?;
+        let (index, step) = locked.begin_in(trace, self.beginning(&roots, before)?)?;
         let damaged = match &locked.history().traces[traces.saturating_sub(1)..] {
             [old, new] if new.after_damage => Some(old.id.clone()),
             _ => None,

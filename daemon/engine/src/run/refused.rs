@@ -42,7 +42,8 @@ impl Runner<'_> {
             };
             Step::new(&workspace.dir, "", begin, Some(end))
         } else {
-            let (index, step) = locked.begin(begin)?;
+            let trace = locked.trace_or_current(self.trace)?;
+            let (index, step) = locked.begin_in(trace, begin)?;
             let finish = Finish {
                 ending: REFUSED,
                 duration: Duration::ZERO,

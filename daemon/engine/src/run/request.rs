@@ -32,6 +32,13 @@ pub struct Request {
     pub network: belay_egress::Table,
     pub invariants: belay_invariants::Flags,
     pub timeout: Option<Duration>,
+    /// Shortens whichever timeout applies.
+    pub time_limit: Option<Duration>,
+    /// Whatever the profile and the flags grant.
+    pub read_only: bool,
+    pub offline: bool,
+    /// An id, or empty for the current trace.
+    pub trace: String,
     pub umask: u32,
     pub stdio: Stdio,
     pub dry_run: bool,
@@ -103,7 +110,10 @@ impl Request {
     }
 
     pub(super) fn resolve(&self, layers: &Layers, workspace: &Path) -> Result<Invocation> {
-        let profile = layers.profile(&self.profile, workspace, &self.grants)?;
+        let mut profile = layers.profile(&self.profile, workspace, &self.grants)?;
+        if self.read_only {
+            profile.make_read_only();
+        }
         let cwd = self
             .cwd
             .canonicalize()
@@ -129,7 +139,12 @@ impl Request {
             cwd,
             umask: self.umask & 0o777,
             stdio: self.stdio,
-            timeout: self.timeout.or(profile.timeout()),
+            timeout: (self
+                .timeout
+                .or(profile.timeout())
+                .into_iter()
+                .chain(self.time_limit))
+            .min(),
             profile,
             online: false,
             ca_bundle: None,

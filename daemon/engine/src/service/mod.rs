@@ -15,6 +15,7 @@ mod scenarios;
 mod statements;
 mod steps;
 mod store;
+mod tools;
 mod traces;
 mod usage;
 mod verify;
@@ -29,8 +30,9 @@ use belay_proto::{
         network_service_server::NetworkServiceServer, policy_service_server::PolicyServiceServer,
         scenario_service_server::ScenarioServiceServer,
         statement_service_server::StatementServiceServer, step_service_server::StepServiceServer,
-        store_service_server::StoreServiceServer, trace_service_server::TraceServiceServer,
-        usage_service_server::UsageServiceServer, verify_service_server::VerifyServiceServer,
+        store_service_server::StoreServiceServer, tool_service_server::ToolServiceServer,
+        trace_service_server::TraceServiceServer, usage_service_server::UsageServiceServer,
+        verify_service_server::VerifyServiceServer,
     },
 };
 pub use redact::Redacting;
@@ -105,6 +107,9 @@ impl Service {
             .add_service(
                 ContentServiceServer::new(self.clone())
                     .max_decoding_message_size(MAX_REQUEST_BYTES),
+            )
+            .add_service(
+                ToolServiceServer::new(self.clone()).max_decoding_message_size(MAX_REQUEST_BYTES),
             )
             .add_service(TraceServiceServer::new(self.clone()))
             .add_service(UsageServiceServer::new(self.clone()))

@@ -169,7 +169,7 @@ pub(super) fn request(start: pb::RunStart) -> Result<Request> {
             cooked: terminal.cooked,
         }
     });
-    Ok(Request {
+    let mut request = Request {
         workspace: path(start.workspace),
         argv: os_strings(start.argv),
         cwd: path(start.cwd),
@@ -198,6 +198,10 @@ pub(super) fn request(start: pb::RunStart) -> Result<Request> {
         invariants: belay_invariants::Flags::parse(&start.invariants, start.enforce)
             .map_err(|error| Error::usage(error.to_string(), "correct --invariant"))?,
         timeout: (start.timeout_ms > 0).then(|| Duration::from_millis(start.timeout_ms)),
+        time_limit: (start.time_limit_ms > 0).then(|| Duration::from_millis(start.time_limit_ms)),
+        read_only: start.read_only,
+        offline: start.offline,
+        trace: start.trace,
         umask: start.umask.unwrap_or(0o022),
         stdio: Stdio {
             terminal,
@@ -205,7 +209,9 @@ pub(super) fn request(start: pb::RunStart) -> Result<Request> {
             merge_output: start.merge_output,
         },
         dry_run: start.dry_run,
-    })
+    };
+    crate::run::add_header_keys(&mut request, start.header_keys)?;
+    Ok(request)
 }
 
 fn rules(texts: &[String]) -> Result<Vec<belay_policy::Entry>> {

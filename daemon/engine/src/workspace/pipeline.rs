@@ -93,6 +93,10 @@ impl Locked<'_> {
     /// Makes the step's beginning, and its before-snapshot, durable. The step may run once this returns.
     pub fn begin(&mut self, begin: Begin) -> Result<(usize, Step)> {
         let trace = self.current_trace()?;
+        self.begin_in(trace, begin)
+    }
+
+    pub fn begin_in(&mut self, trace: usize, begin: Begin) -> Result<(usize, Step)> {
         let mut records = self.observe(trace, &begin)?;
         records.push(TraceRecord::Begin(begin.clone()));
         self.append(trace, records)?;

@@ -53,6 +53,24 @@ impl Locked<'_> {
         }
     }
 
+    /// The trace with this id while it can take a step, else the current one.
+    pub fn trace_or_current(&mut self, id: &str) -> Result<usize> {
+        let is_fit = |it: &super::history::Trace| {
+            it.id == id
+                && !it.removed
+                && it.damage.is_none()
+                && it.steps < STEP_LIMIT
+                && !it.log.was_disturbed()
+        };
+        match (!id.is_empty())
+            .then(|| self.history().traces.iter().rposition(is_fit))
+            .flatten()
+        {
+            Some(index) => Ok(index),
+            None => self.current_trace(),
+        }
+    }
+
     /// Appends to the workspace's own log.
     pub fn record(&mut self, record: WorkspaceRecord, event: &str, trace: &str) -> Result<()> {
         let entries = [(record, self.workspace.event(self.actor, event, trace, ""))];

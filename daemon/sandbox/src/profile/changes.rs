@@ -138,6 +138,17 @@ impl Profile {
         Ok(())
     }
 
+    /// What could be written can only be read.
+    pub fn make_read_only(&mut self) {
+        self.workspace = Access::Read;
+        add(&mut self.read, &std::mem::take(&mut self.write));
+        add(
+            &mut self.granted_read,
+            &std::mem::take(&mut self.granted_write),
+        );
+        self.agents.clear();
+    }
+
     /// Takes on the restrictions of `tighter`, and none of its allowances.
     pub(super) fn cover_with(&mut self, tighter: &Profile) {
         if tighter.workspace == Access::Read {

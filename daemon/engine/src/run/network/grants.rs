@@ -27,6 +27,9 @@ pub fn flags(allow: &[String], log: bool) -> Result<Table> {
 }
 
 pub(super) fn rules(layers: &Layers, request: &Request) -> Result<Rules> {
+    if request.offline {
+        return Ok(Rules::new(&[])?);
+    }
     if request.network.is_empty() {
         return Ok(layers.compiled.network.clone());
     }

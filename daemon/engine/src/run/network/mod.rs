@@ -4,6 +4,7 @@ mod credentials;
 mod environment;
 mod gateway;
 mod grants;
+mod keys;
 mod record;
 
 use std::{path::Path, sync::Arc};
@@ -13,6 +14,7 @@ use belay_sandbox::{Loopback, Network};
 pub use credentials::values as credential_values;
 pub use environment::pairs as variable_pairs;
 pub use grants::{flags, prepare};
+pub use keys::add as add_header_keys;
 pub use record::{load_report, was_in_touch};
 
 use super::{Client, Invocation, Request};

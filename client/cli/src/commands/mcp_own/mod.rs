@@ -1,0 +1,27 @@
+//! What `belayctl mcp` does beside relaying: its own tools, HTTP servers, and clients' settings.
+
+pub mod install;
+pub mod serve;
+
+use crate::{
+    context::Context,
+    error::{Exit, Result},
+};
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Command {
+    /// Offer an MCP client a sandboxed shell and read-only utilities, each call a step
+    Serve(Box<serve::Serve>),
+    /// Put Belay in front of the servers in a client's configuration
+    Install(install::Install),
+    /// Reverse `install`
+    Uninstall(install::Which),
+}
+
+pub async fn dispatch(cx: &mut Context, command: Command) -> Result<Exit> {
+    match command {
+        Command::Serve(args) => serve::serve(cx, *args).await,
+        Command::Install(args) => install::install(cx, args).await,
+        Command::Uninstall(which) => install::uninstall(cx, which).await,
+    }
+}
