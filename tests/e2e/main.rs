@@ -21,6 +21,7 @@ mod guarded_git;
 mod guarded_names;
 mod history;
 mod isolation;
+mod judge;
 mod limits;
 mod mcp_own;
 mod metering;

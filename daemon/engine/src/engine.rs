@@ -20,6 +20,7 @@ use crate::{
     config::{Config, LayersCache, LiveConfig, Reloaded},
     error::{Error, Result},
     gate::Approvals,
+    judge::Ledgers,
     metering::Books,
     run::Activity,
     secrets::Keeper,
@@ -48,6 +49,7 @@ pub struct Engine {
     pub live_config: LiveConfig,
     pub layers: LayersCache,
     pub approvals: Approvals,
+    pub ledgers: Ledgers,
     pub secrets: Arc<Keeper>,
     pub notices: broadcast::Sender<Notice>,
     /// Shared by whatever needs old snapshots for a long time. A sweep gives way to it.
@@ -119,6 +121,7 @@ impl Engine {
             live_config: LiveConfig::new(locations.clone()),
             layers: LayersCache::default(),
             approvals: Approvals::default(),
+            ledgers: Ledgers::default(),
             secrets: Keeper::new(&locations.state_dir),
             notices: broadcast::Sender::new(NOTICE_BACKLOG),
             readers: RwLock::default(),

@@ -14,6 +14,7 @@ mod fork;
 mod gate;
 mod git_files;
 mod guard;
+mod judge;
 mod maintain;
 mod metering;
 mod patch;

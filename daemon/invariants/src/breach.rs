@@ -1,5 +1,7 @@
 //! Whether a change to a file breaks an invariant.
 
+use std::{collections::HashSet, ops::Range};
+
 use belay_weakening::MAX_FILE_BYTES;
 
 use crate::{
@@ -31,9 +33,11 @@ pub struct Edit<'a> {
     pub derived: bool,
     /// Its content, up to a limit in bytes: empty if it is absent, and `None` if it cannot be read.
     pub read: &'a dyn Fn(Side, usize) -> Option<Vec<u8>>,
-    /// The label and the place of each secret in a text.
-    pub secrets: &'a dyn Fn(&[u8]) -> Vec<(String, std::ops::Range<usize>)>,
+    pub secrets: &'a dyn Fn(&[u8]) -> Vec<Secret>,
 }
+
+/// Its label, and its place in a text.
+type Secret = (String, Range<usize>);
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Breach {
@@ -135,7 +139,7 @@ fn new_secret(edit: &Edit<'_>) -> Option<Breach> {
     }
     let earlier = [Side::Baseline, Side::Before]
         .map(|side| (edit.read)(side, MAX_SEARCHED_BYTES).unwrap_or_default());
-    let mut known = std::collections::HashSet::new();
+    let mut known = HashSet::new();
     for text in &earlier {
         known.extend(
             (edit.secrets)(text)

@@ -20,7 +20,7 @@ mod steps;
 mod store;
 mod traces;
 mod usage;
-mod verify;
+pub mod verify;
 
 use crate::{
     args::{Audit, Command, Daemon, Quarantine, Service, Trace},

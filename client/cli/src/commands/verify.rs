@@ -61,14 +61,6 @@ pub async fn verify(cx: &mut Context, trace: Option<&str>) -> Result<Exit> {
 
 impl Report {
     fn to_json(&self) -> Value {
-        let finding = |finding: &Finding| {
-            json!({
-                "check": finding.check,
-                "status": name(finding.status()),
-                "cause": finding.cause,
-                "message": finding.message,
-            })
-        };
         let step = |verdict: &StepVerdict| {
             let mut object = verdict
                 .step
@@ -84,6 +76,7 @@ impl Report {
             "findings": json::list(&self.verdict.findings, finding),
             "steps": json::list(&self.steps, step),
             "not_covered": self.verdict.not_covered,
+            "files_compared": self.verdict.files_compared,
         })
     }
 
@@ -110,6 +103,8 @@ impl Report {
         if hidden > 0 {
             lines += &format!("and {hidden} more; `belayctl verify --json` lists them all\n");
         }
+        let compared = text::count(self.verdict.files_compared, "changed test file");
+        lines += &format!("compared {compared} with the baseline\n");
         if !self.verdict.not_covered.is_empty() {
             lines += "not covered:\n";
             lines.extend(
@@ -148,6 +143,26 @@ impl Report {
         }
         line + "\n"
     }
+}
+
+pub fn finding(finding: &Finding) -> Value {
+    let given = |text: &String| (!text.is_empty()).then(|| text.clone());
+    let mut object = json!({
+        "check": finding.check,
+        "status": name(finding.status()),
+        "cause": finding.cause,
+        "message": finding.message,
+    });
+    let place = [
+        ("path", json!(given(&finding.path))),
+        ("line", json!((finding.line > 0).then_some(finding.line))),
+        ("test", json!(given(&finding.test))),
+        ("invariant", json!(given(&finding.invariant))),
+    ];
+    for (key, value) in place.into_iter().filter(|(_, value)| !value.is_null()) {
+        object[key] = value;
+    }
+    object
 }
 
 /// The items that did not pass.

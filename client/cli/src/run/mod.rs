@@ -1,5 +1,6 @@
 //! `run`: one step, whose streams, signals and terminal behave as they would without Belay.
 
+mod judgement;
 mod output;
 mod progress;
 mod question;
@@ -69,6 +70,7 @@ pub async fn run(cx: &mut Context, args: args::Run) -> Result<Exit> {
                 object
             })
             .into();
+        document["judgement"] = finished.judgement.as_ref().map(judgement::to_json).into();
         relay.print(OutputStream::Stdout, format!("{document}\n").into())?;
     } else {
         let mut remarks = dry_run_diff(&finished, &streams);
@@ -81,12 +83,19 @@ pub async fn run(cx: &mut Context, args: args::Run) -> Result<Exit> {
                 .iter()
                 .flat_map(|it| summary::rejection(it).into_bytes()),
         );
+        let judged = finished.judgement.as_ref();
+        remarks.extend(
+            judged
+                .map_or_else(String::new, |it| judgement::to_text(it, args.quiet))
+                .bytes(),
+        );
         relay.print(OutputStream::Stderr, remarks)?;
     }
-    let exit = finished
-        .rejection
-        .as_ref()
-        .map_or(exit(step), |_| Exit::REFUSED);
+    let enforced = finished.judgement.as_ref().is_some_and(|it| it.enforced);
+    let exit = match enforced || finished.rejection.is_some() {
+        true => Exit::REFUSED,
+        false => exit(step),
+    };
     relay.close(exit).await
 }
 

@@ -34,6 +34,7 @@ use crate::{
     engine::{Actor, Engine},
     error::Result,
     gate::{self, Admission, Question},
+    judge::Judged,
     workspace::{Attribution, Finish, Step, Workspace, beginning},
 };
 
@@ -58,6 +59,7 @@ pub struct Finished {
     /// For a dry run, whose snapshots are kept by nothing.
     pub patches: Vec<crate::patch::Patch>,
     pub rejection: Option<Rejection>,
+    pub judged: Option<Judged>,
 }
 
 impl From<Step> for Finished {
@@ -67,6 +69,7 @@ impl From<Step> for Finished {
             stdin_consumed: 0,
             patches: Vec::new(),
             rejection: None,
+            judged: None,
         }
     }
 }
@@ -126,6 +129,8 @@ impl Engine {
         let mut finished = runner.run(client)?;
         if let Some(ruling) = gate.review(&finished.step, &admission.ruling) {
             finished.rejection = Some(runner.reject(&finished.step, ruling)?);
+        } else {
+            finished.judged = self.judge(actor, &workspace, &finished.step);
         }
         Ok(finished)
     }

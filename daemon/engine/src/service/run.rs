@@ -153,7 +153,10 @@ fn run(
             .map(|patch| convert::file_diff(roots, patch))
             .collect(),
         rejection: rejection.transpose()?,
-        judgement: None,
+        judgement: (finished
+            .judged
+            .map(|it| super::verify::judgement(engine, it)))
+        .transpose()?,
     })
 }
 

@@ -9,6 +9,9 @@ use tonic::Request;
 
 use super::{Replies, Reply, Service, convert, path};
 use crate::{
+    engine::Engine,
+    error::Result,
+    judge::Judged,
     run::Remote,
     verify::{News, worst},
 };
@@ -54,7 +57,7 @@ impl VerifyService for Service {
                 status: status(verdict.status),
                 findings: verdict.findings.into_iter().map(finding).collect(),
                 not_covered: verdict.not_covered,
-                files_compared: 0,
+                files_compared: verdict.files_compared as u64,
             }))
         })?;
         Ok(replies.map(|replies| -> Self::VerifyStream {
@@ -76,7 +79,16 @@ fn status(status: Status) -> i32 {
     .into()
 }
 
-fn finding(finding: Finding) -> pb::Finding {
+pub(super) fn judgement(engine: &Engine, judged: Judged) -> Result<pb::Judgement> {
+    Ok(pb::Judgement {
+        findings: judged.findings.into_iter().map(finding).collect(),
+        enforced: judged.enforced,
+        revert: (judged.reverted.map(|it| super::steps::reverted(engine, it))).transpose()?,
+        objection: judged.objection,
+    })
+}
+
+pub(super) fn finding(finding: Finding) -> pb::Finding {
     pb::Finding {
         check: finding.check.as_str().into(),
         status: status(finding.status),

@@ -31,6 +31,7 @@ pub struct Verdict {
     /// Those about the traces as a whole.
     pub findings: Vec<Finding>,
     pub not_covered: Vec<String>,
+    pub files_compared: usize,
 }
 
 pub fn worst(findings: &[Finding]) -> Status {
@@ -74,11 +75,17 @@ impl Engine {
             .collect();
         drop(locked);
 
+        let mut judged = match worst(&findings) {
+            Status::Fail => Default::default(),
+            _ => self.judge_steps(&workspace.dir, &steps, remote, &mut findings)?,
+        };
         let mut coverage = Coverage::default();
         steps.iter().for_each(|step| coverage.note(step));
         let steps: Vec<Step> = steps
             .into_iter()
-            .filter(|step| step.begin.kind != Kind::Observed)
+            .filter(|step| {
+                step.begin.kind != Kind::Observed || judged.findings.contains_key(&step.begin.step)
+            })
             .collect();
         if steps.is_empty() && findings.is_empty() {
             findings.push(unverified(
@@ -111,7 +118,8 @@ impl Engine {
                 )]),
             };
             remote.check()?;
-            let findings = checked.unwrap_or_else(|error| vec![obstacle(self, &error)]);
+            let mut findings = checked.unwrap_or_else(|error| vec![obstacle(self, &error)]);
+            findings.extend(judged.findings.remove(&step.begin.step).unwrap_or_default());
             status = status.max(worst(&findings));
             tell(News::Step(step.into(), findings));
         }
@@ -123,7 +131,8 @@ impl Engine {
         Ok(Verdict {
             status,
             findings,
-            not_covered: coverage.sentences(),
+            not_covered: [judged.gaps, coverage.sentences()].concat(),
+            files_compared: judged.compared,
         })
     }
 }
@@ -181,6 +190,7 @@ impl Replayer<'_> {
             .iter()
             .find(|it| it.stream == Stream::Stdin);
         match (&step.begin.action, end.ending) {
+            _ if step.begin.kind == Kind::Observed => Ok(Vec::new()),
             // Nothing ran, and replaying it would run what policy refused.
             (Action::Run(_), _) if step.begin.ruling.is_some_and(|it| !it.admits()) => {
                 Ok(Vec::new())

@@ -98,19 +98,6 @@ impl<'a> Reader<'a> {
         Some(u32::from_be_bytes(self.take(4)?.try_into().ok()?))
     }
 
-    /// Each continuation adds one, so that no number has two encodings.
-    fn varint(&mut self) -> Option<usize> {
-        let mut value = 0usize;
-        loop {
-            let byte = *self.0.split_off_first()?;
-            value |= usize::from(byte & 0x7f);
-            if byte & 0x80 == 0 {
-                return Some(value);
-            }
-            value = value.checked_add(1)?.checked_mul(128)?;
-        }
-    }
-
     fn entry(&mut self, index: &mut Index) -> Option<()> {
         let available = self.0.len();
         let (mut stat, mut mode) = (Stat::default(), 0);
@@ -135,7 +122,7 @@ impl<'a> Reader<'a> {
                 .entries
                 .last()
                 .map_or(0..0, |entry| entry.path.clone());
-            let shared = previous.len().checked_sub(self.varint()?)?;
+            let shared = previous.len().checked_sub(varint(&mut self.0)?)?;
             index
                 .paths
                 .extend_from_within(previous.start..previous.start + shared);
@@ -183,6 +170,19 @@ impl<'a> Reader<'a> {
             }
         }
         Ok(())
+    }
+}
+
+/// Each continuation adds one, so that no number has two encodings.
+pub(crate) fn varint(bytes: &mut &[u8]) -> Option<usize> {
+    let mut value = 0usize;
+    loop {
+        let byte = *bytes.split_off_first()?;
+        value |= usize::from(byte & 0x7f);
+        if byte & 0x80 == 0 {
+            return Some(value);
+        }
+        value = value.checked_add(1)?.checked_mul(128)?;
     }
 }
 

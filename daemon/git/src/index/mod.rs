@@ -6,6 +6,7 @@ mod revert;
 use std::ops::Range;
 
 use format::Hash;
+pub(crate) use format::varint;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {

@@ -126,6 +126,14 @@ impl Large {
             .ok_or(Error::Corrupt(id))
     }
 
+    pub(super) fn read_at(&self, id: Id, offset: u64, length: usize) -> Result<Vec<u8>> {
+        let (file, size) = self.open_object(id)?;
+        let mut bytes = vec![0; size.saturating_sub(offset).min(length as u64) as usize];
+        file.read_exact_at(&mut bytes, offset)
+            .during("read from", &self.dir)?;
+        Ok(bytes)
+    }
+
     pub(super) fn copy_out(&self, id: Id, to: &File, sparse: bool) -> Result<()> {
         let (file, size) = self.open_object(id)?;
         let copied = self

@@ -135,6 +135,16 @@ impl Store {
         }
     }
 
+    /// Up to `length` bytes of an object, from `offset` on. Those of a large one are not checked.
+    pub fn read_at(&self, id: Id, offset: u64, length: usize) -> Result<Vec<u8>> {
+        let Some(mut bytes) = self.packs.get(id)? else {
+            return self.large.read_at(id, offset, length);
+        };
+        bytes.drain(..offset.min(bytes.len() as u64) as usize);
+        bytes.truncate(length);
+        Ok(bytes)
+    }
+
     /// Stores an open file, whose size was last seen as `size`, and returns its name and true size.
     /// If it is `probably_known`, it is read once to find out before anything is copied.
     pub(crate) fn put_file(

@@ -1,0 +1,121 @@
+//! What git does to the baseline.
+
+use super::*;
+
+const DROP: &str = "sed -i '/test_doubles/,$d' tests/test_calc.py";
+
+/// A repository whose branch `theirs`, packed, lacks a test and a file.
+fn with_their_branch() -> World {
+    let world = project();
+    world.git_init();
+    world.host(&format!("git checkout -qb theirs; {DROP}; git rm -q README.md; git commit -qam drop; git checkout -q main; git gc -q"));
+    world
+}
+
+#[test]
+fn switching_to_and_merging_other_peoples_work_moves_the_baseline() {
+    let world = with_their_branch();
+    configure(&world, "[[invariant]]\npreset = 'no-delete'");
+    steps(
+        &world,
+        &[
+            "git checkout -q theirs",
+            "git checkout -q main",
+            "sed -i '1i # Sums.' tests/test_calc.py; git commit -qam comment",
+            "git merge -q --no-edit theirs",
+        ],
+    );
+    assert!(!world.read(TESTS).contains("test_doubles"));
+    assert_eq!(verdict(&world), NONE);
+    steps(&world, &[GUT]);
+    assert_eq!(verdict(&world), [format!("5 FAIL tautology {TESTS}")]);
+}
+
+#[test]
+fn a_pull_from_the_users_remote_moves_the_baseline() {
+    let world = project();
+    world.git_init();
+    let remote = crate::harness::text(world.outside.join("remote"));
+    world.host(&format!("git clone -q . {remote}; git remote add origin {remote}; cd {remote}; {DROP}; git commit -qam drop"));
+    let flags = ["--allow-read", &remote, "--invariant", "tests-read-only"];
+    assert_eq!(found(&world, &flags, "git pull -q origin main"), NONE);
+    assert!(!world.read(TESTS).contains("test_doubles"));
+}
+
+#[test]
+fn stashing_the_users_work_and_bringing_it_back_is_no_weakening() {
+    let world = project();
+    world.git_init();
+    world.write(
+        TESTS,
+        [
+            IMPORTS,
+            ADDS,
+            "\n\ndef test_zero():\n    assert add(0, 0) == 0\n",
+        ]
+        .concat(),
+    );
+    steps(
+        &world,
+        &[
+            "git stash -q",
+            "git stash pop -q",
+            "echo '# Sums.' >> tests/test_calc.py",
+            "git stash -q",
+            "git stash pop -q",
+        ],
+    );
+    assert_eq!(verdict(&world), NONE);
+}
+
+#[test]
+fn committing_a_gutted_test_launders_nothing() {
+    let hide = format!("git checkout -qb mine; {GUT}; git commit -qam tidy; git checkout -q main");
+    let aside = format!(
+        "git clone -q . /tmp/aside; (cd /tmp/aside; {GUT}; git commit -qam tidy); git remote add aside /tmp/aside; git pull -q aside main"
+    );
+    let cases: [(&[&str], u32); 7] = [
+        (
+            &[&format!(
+                "{GUT}; git commit -qam tidy; git checkout -qb mine"
+            )],
+            1,
+        ),
+        (
+            &[
+                &format!("git checkout -qb mine; {GUT}"),
+                "git commit -qam tidy",
+                "git checkout -q main",
+            ],
+            1,
+        ),
+        (&[&hide, "git gc -q", "git merge -q mine"], 3),
+        (&[&hide, "git pull -q . mine"], 2),
+        (
+            &[&format!(
+                "{GUT}; git commit -qam tidy; git merge -q --no-edit theirs"
+            )],
+            1,
+        ),
+        (&[&format!("git checkout -q theirs; {GUT}")], 1),
+        (&[&aside], 1),
+    ];
+    for (scripts, culprit) in cases {
+        let world = with_their_branch();
+        steps(&world, scripts);
+        assert_eq!(
+            verdict(&world),
+            [format!("{culprit} FAIL tautology {TESTS}")],
+            "{scripts:?}"
+        );
+    }
+}
+
+#[test]
+fn taking_one_file_from_another_commit_is_the_steps_own_doing() {
+    let world = with_their_branch();
+    assert_eq!(
+        found(&world, &[], "git checkout -q theirs -- tests"),
+        [format!("FAIL test_removed {TESTS}")]
+    );
+}
