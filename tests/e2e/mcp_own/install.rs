@@ -120,7 +120,7 @@ fn it_asks_at_a_terminal_and_keeps_what_a_client_saved_meanwhile() {
     let saved = SERVERS.replacen('{', "{\"starts\": 2, ", 1);
     for answer in ["n", "y"] {
         assert_eq!(world.read("a.json"), SERVERS);
-        pty.enter("belayctl mcp install --file a.json");
+        pty.enter("$BELAYCTL mcp install --file a.json");
         pty.expect("Write this?");
         if answer == "y" {
             world.write("a.json", &saved);

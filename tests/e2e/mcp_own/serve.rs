@@ -167,6 +167,28 @@ fn a_utility_runs_nothing_that_a_step_left_and_writes_nothing() {
         "{said}"
     );
     assert!(!world.has("made") && !world.has(world.outside.join("made")));
+
+    let plant = "echo 'a filter=steps' > .gitattributes; mkdir -p ~/.config/git
+        for file in .git/config ~/.config/git/config ~/.gitconfig; do
+            git config --file $file filter.steps.clean 'echo RAN'
+        done";
+    shell(&mut link, plant);
+    let said = link.call("git_diff", json!({"path": "a"})).ok();
+    assert!(said.contains("-1\n+2\n"), "{said}");
+}
+
+#[test]
+fn only_the_shell_is_online() {
+    let world = World::new();
+    let mut link = serve(&world, &["--allow-net", "127.0.0.1:9"]);
+    assert!(shell(&mut link, "env").ok().contains("HTTP_PROXY="));
+    let said = link
+        .call("read_file", json!({"path": "/proc/self/environ"}))
+        .ok();
+    assert!(
+        said.contains("HOME=") && !said.contains("HTTP_PROXY="),
+        "{said}"
+    );
 }
 
 #[test]
@@ -250,4 +272,40 @@ fn a_call_can_be_cancelled_or_time_out_while_others_take_turns() {
     let slow = |seconds: u32| json!({"command": sleeper.command(), "timeout_seconds": seconds});
     link.call("shell", slow(1)).fails_with("timed out");
     (serve(&world, &["--timeout", "100ms"]).call("shell", slow(999))).fails_with("timed out");
+}
+
+#[test]
+fn a_call_waits_for_its_approval_or_is_withdrawn() {
+    let world = World::new();
+    world.write(
+        world.belay_home.join("config.toml"),
+        "[approvals]\nunattended = '5m'\n",
+    );
+    let mut link = serve(&world, &["--ask-rule", "Bash(touch *)"]);
+    let mut ask = |id: u32| {
+        let (arguments, meta) = (
+            json!({"command": format!("touch {id}")}),
+            json!({"progressToken": id}),
+        );
+        link.notify("notifications/cancelled", json!({"requestId": id - 1}));
+        link.start(
+            id,
+            "tools/call",
+            json!({"name": "shell", "arguments": arguments, "_meta": meta}),
+        );
+        let asks = |it: &Value| {
+            it["params"]["message"]
+                .to_string()
+                .contains("approvals allow")
+        };
+        link.until(|it| it["params"]["progressToken"] == id && asks(it));
+    };
+    ask(1);
+    ask(2);
+    let question = world.json(&["approvals", "list"])[0]["id"].clone();
+    world
+        .ctl(&["approvals", "allow", question.as_str().unwrap()])
+        .ok();
+    assert_eq!(link.until(|it| it["id"] == 2)["result"]["isError"], false);
+    assert!(world.has("2") && !world.has("1"));
 }

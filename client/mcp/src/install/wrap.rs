@@ -16,6 +16,8 @@ pub const HTTP_TYPES: [&str; 3] = ["http", "streamable-http", "streamableHttp"];
 /// Codex's name of a variable that holds a token.
 pub const BEARER: &str = "bearer_token_env_var";
 
+const MAX_NAME: usize = 64;
+
 const LOGINS: [&str; 7] = [
     "auth",
     "authProviderType",
@@ -51,7 +53,8 @@ fn local(
     program: &Member,
     request: &Request,
 ) -> Result<(), &'static str> {
-    let command = (program.value.text()).ok_or("left as it is: its command is not a string")?;
+    let command = program.value.text().filter(|it| !it.is_empty());
+    let command = command.ok_or("left as it is: its command names no program")?;
     let args = table.get("args");
     if args.is_some_and(|it| !matches!(it.kind, Kind::List(_))) {
         return Err("left as it is: its args are not a list");
@@ -74,7 +77,7 @@ fn local(
     let passed = variables(table)
         .flat_map(|name| ["--env", name])
         .map(String::from);
-    let ours = words(server, shape, passed.collect(), request)?;
+    let ours = words(server, shape, passed.collect(), request);
     let items = format!(
         "{}, \"--\", {}",
         quote_all(&ours),
@@ -187,7 +190,7 @@ fn remote(
             format!("Authorization: Bearer ${{{name}}}"),
         ]);
     }
-    let ours = quote_all(&words(server, &shape.join(","), flags, request)?);
+    let ours = quote_all(&words(server, &shape.join(","), flags, request));
     let args = format!("[{ours}, \"--url\", {}]", edits.document.raw(&url.value));
     edits.reword(&url.key_span, "command");
     edits.replace(&url.value.span, quote(&request.program));
@@ -205,19 +208,8 @@ fn remote(
 }
 
 /// The arguments of `belayctl`, up to the server's own.
-fn words(
-    server: &Server,
-    shape: &str,
-    flags: Vec<String>,
-    request: &Request,
-) -> Result<Vec<String>, &'static str> {
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '-';
-    let name: String = (server.entry.key.chars())
-        .map(|c| if is_plain(c) { c } else { '_' })
-        .collect();
-    if name.is_empty() {
-        return Err("left as it is: it has no name");
-    }
+fn words(server: &Server, shape: &str, flags: Vec<String>, request: &Request) -> Vec<String> {
+    let name = policy_name(&server.entry.key);
     let mut words = vec![
         "mcp".into(),
         format!("--was={shape}"),
@@ -228,5 +220,16 @@ fn words(
         words.extend(["--workspace".into(), workspace.clone()]);
     }
     words.extend(flags.into_iter().chain(request.flags.iter().cloned()));
-    Ok(words)
+    words
+}
+
+/// What stands for SERVER in `mcp__SERVER__TOOL`, where two underscores would end it.
+fn policy_name(key: &str) -> String {
+    let parts = key.split(|c: char| !c.is_ascii_alphanumeric() && c != '-');
+    let mut name = Vec::from_iter(parts.filter(|it| !it.is_empty())).join("_");
+    name.truncate(MAX_NAME);
+    match name.trim_end_matches('_') {
+        "" => "server".into(),
+        name => name.into(),
+    }
 }
