@@ -7,6 +7,7 @@ mod api;
 mod audit;
 mod business;
 mod config;
+mod content;
 mod daemon;
 mod discovery;
 mod doctor;

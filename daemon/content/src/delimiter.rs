@@ -88,7 +88,7 @@ impl Cursor<'_> {
         while self.seek(opens) {
             doubled = true;
         }
-        let slash = self.seek(|c| "/⁄∕／╱⧸".contains(c));
+        let slash = self.seek(|c| "/⁄∕／╱⧸".contains(untagged(c)));
         if !self.word("belaysealed") {
             return None;
         }
@@ -102,8 +102,11 @@ impl Cursor<'_> {
         let mut tail = *self;
         for _ in 0..MAX_TAIL {
             if tail.take(closes) {
-                tail.take(closes);
                 *self = tail;
+                tail.take(|c| c == ' ');
+                if tail.take(closes) {
+                    *self = tail;
+                }
                 break;
             }
             if !tail.take(|c| c != '\n' && !opens(c)) {
@@ -135,6 +138,7 @@ fn closes(c: char) -> bool {
 }
 
 fn is_filler(c: char) -> bool {
+    let c = untagged(c);
     if c.is_ascii() {
         return c.is_ascii_control() || " -_.:*\\".contains(c);
     }
