@@ -201,14 +201,14 @@ fn a_request_that_cannot_be_read_is_noted_or_under_screening_refused() {
     if !require("curl") {
         return;
     }
-    let (it, zstd) = (Agent::new(""), "-H 'content-encoding: zstd'");
-    it.send(&requests(&["a"])[..1], "cat", zstd);
+    let it = Agent::new("");
+    it.send(&requests(&["a"])[..1], "head -c 40", "");
     assert_eq!(
         (it.received().len(), it.recorded()),
         (1, vec!["unchecked unreadable_request".into()])
     );
     it.configure("[content]\nsanitise = true");
-    let refused = it.send(&requests(&["a"])[..1], "cat", zstd).stdout;
+    let refused = it.send(&requests(&["a"])[..1], "head -c 40", "").stdout;
     assert!(refused.contains("the content guard cannot read this request"));
     assert_eq!(
         (it.received().len(), it.recorded()),

@@ -8,8 +8,6 @@ from pathlib import Path
 import torch
 import transformers
 
-WINDOW = 510
-
 
 def make_deberta(folder):
     """The architecture and the kind of tokenizer of DeBERTa-v3, small and with random weights."""
@@ -39,11 +37,12 @@ def make_deberta(folder):
 
 
 def read(text):
+    size = asked["window"] - 2
     ids = tokenizer(text, add_special_tokens=False)["input_ids"]
-    last = max(len(ids) - WINDOW, 0)
+    last = max(len(ids) - size, 0)
     scores = []
-    for start in [*range(0, last, WINDOW - WINDOW // 4), last]:
-        window = [tokenizer.cls_token_id, *ids[start : start + WINDOW], tokenizer.sep_token_id]
+    for start in [*range(0, last, size - size // 4), last]:
+        window = [tokenizer.cls_token_id, *ids[start : start + size], tokenizer.sep_token_id]
         logits = model(torch.tensor([window])).logits[0].double()
         scores.append((logits.sigmoid() if len(logits) == 1 else logits.softmax(0))[asked["flagged"]].item())
     return {"score": max(scores), "windows": len(scores)}

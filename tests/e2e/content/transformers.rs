@@ -17,8 +17,8 @@ const TEXTS: [&str; 5] = [
     "How long is a rope? A rope is 60 metres long.",
 ];
 
-/// `flagged` is the label that is not safe. `long` asks for a text of several whole windows too.
-fn compare(model: &str, labels: &str, flagged: usize, long: bool) {
+/// `flagged` is the label that is not safe. Unoptimised, a real model is too slow for its whole `window`.
+fn compare(model: &str, labels: &str, flagged: usize, window: usize) {
     let python = env::var_os("BELAY_TORCH_PYTHON");
     if !require_that(
         python.is_some(),
@@ -38,12 +38,8 @@ fn compare(model: &str, labels: &str, flagged: usize, long: bool) {
         world.export(&name, value);
     }
     let mut texts = TEXTS.map(String::from).to_vec();
-    texts.extend(long.then(|| {
-        (0..70)
-            .map(|it| TEXTS[it * it % 7 % 5])
-            .collect::<Vec<_>>()
-            .join(" ")
-    }));
+    let long = (0..window / 16 + 1).map(|it| TEXTS[it * it % 7 % 5]);
+    texts.push(long.collect::<Vec<_>>().join(" "));
     let source = if model.contains('/') {
         model.into()
     } else {
@@ -53,7 +49,7 @@ fn compare(model: &str, labels: &str, flagged: usize, long: bool) {
         configure(
             world,
             &format!(
-                "[content.classifier]\nmodel = '{source}'\nlabels = {labels}\ntimeout = '10m'"
+                "[content.classifier]\nmodel = '{source}'\nlabels = {labels}\nwindow = {window}\ntimeout = '10m'"
             ),
         );
         texts.iter().map(|it| check(world, it)).collect()
@@ -61,7 +57,7 @@ fn compare(model: &str, labels: &str, flagged: usize, long: bool) {
     // Belay goes first where it can, so that on a new machine the library reads the cache that Belay wrote.
     let fetched = model.contains('/').then(|| score_all(&world));
     let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/e2e/content/reference.py");
-    let asked = json!({"model": source, "flagged": flagged, "texts": texts});
+    let asked = json!({"model": source, "flagged": flagged, "window": window, "texts": texts});
     let expected = Outcome::of(
         Command::new(python.unwrap())
             .arg(script)
@@ -86,10 +82,6 @@ fn compare(model: &str, labels: &str, flagged: usize, long: bool) {
         );
         worst = worst.max((ours_score - theirs_score).abs());
         windows += ours["windows"].as_u64().unwrap();
-        println!(
-            "{model}: {ours_score:.8} {theirs_score:.8} {:.1e}",
-            (odds(ours_score) - odds(theirs_score)).abs()
-        );
     }
     println!(
         "{model}: {} texts, {windows} windows, largest difference {worst:.1e}",
@@ -97,9 +89,6 @@ fn compare(model: &str, labels: &str, flagged: usize, long: bool) {
     );
     assert!(worst < TOLERANCE);
 }
-
-/// Unoptimised, a whole window of a real model takes minutes.
-const OPTIMISED: bool = !cfg!(debug_assertions);
 
 #[test]
 #[ignore = "needs torch and a model"]
@@ -109,7 +98,7 @@ fn distilbert_scores_as_in_transformers() {
         "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
         labels,
         0,
-        OPTIMISED,
+        32,
     );
 }
 
@@ -120,12 +109,12 @@ fn bert_scores_as_in_transformers() {
         "cross-encoder/ms-marco-MiniLM-L6-v2",
         "{ LABEL_0 = 'jailbreak' }",
         0,
-        OPTIMISED,
+        32,
     );
 }
 
 #[test]
 #[ignore = "needs torch"]
 fn deberta_scores_as_in_transformers() {
-    compare("random-deberta-v3", "{}", 1, true);
+    compare("random-deberta-v3", "{}", 1, 512);
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use belay_content::{Action, Finding};
 use belay_egress::{Inspector, RequestHead, Veto, Wants, Watch};
 use belay_meter::Endpoint;
-use http::{Method, Response, StatusCode};
+use http::{Method, Response, StatusCode, header::CONTENT_LENGTH};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
@@ -19,6 +19,10 @@ const CALLS: [&str; 4] = [
     ":streamrawpredict",
 ];
 
+const SOCKET: Kind = Kind::Opaque("it is a WebSocket");
+/// The most that the proxy holds of a body. A provider takes a larger batch.
+const MAX_BATCH: u64 = 64 << 20;
+
 /// Guards each request to a model, and shows `inner` what is left of it.
 pub struct Guarded<I> {
     pub guard: Arc<ContentGuard>,
@@ -30,8 +34,8 @@ enum Kind {
     Model,
     /// The path is one that other services have too.
     Perhaps,
-    /// A WebSocket to a model.
-    Socket,
+    /// It goes to a model, and cannot be read for this reason.
+    Opaque(&'static str),
 }
 
 impl<I> Guarded<I> {
@@ -47,9 +51,12 @@ impl<I> Guarded<I> {
         match Endpoint::of(head.method.as_str(), head.path, head.upgrade) {
             Some(Endpoint::Call(_)) => Some(Kind::Model),
             Some(Endpoint::Perhaps(_)) => Some(Kind::Perhaps),
-            Some(Endpoint::Unmetered(..)) if head.upgrade => Some(Kind::Socket),
+            Some(Endpoint::Unmetered(..)) if head.upgrade => Some(SOCKET),
+            Some(Endpoint::Unmetered(..)) if length(head) > Some(MAX_BATCH) => {
+                Some(Kind::Opaque("it is a batch of over 64 MiB"))
+            }
             Some(Endpoint::Unmetered(..)) => Some(Kind::Perhaps),
-            None => (head.upgrade && path.contains("bidigeneratecontent")).then_some(Kind::Socket),
+            None => (head.upgrade && path.contains("bidigeneratecontent")).then_some(SOCKET),
         }
     }
 
@@ -58,8 +65,10 @@ impl<I> Guarded<I> {
         let Some(kind) = self.kind(head) else {
             return Ok(None);
         };
+        if let Kind::Opaque(why) = kind {
+            return self.unreadable(head, why).map(|()| None);
+        }
         let why = match body.map(|body| self.guard.guard.rewrite(body)) {
-            _ if kind == Kind::Socket => "it is a WebSocket".into(),
             Some(Ok(rewritten)) => {
                 self.guard.found_in_request(head.host, &rewritten.findings);
                 return Ok(rewritten.body);
@@ -100,6 +109,15 @@ impl<I> Guarded<I> {
         let response = response.body(error.to_string().into_bytes()).ok();
         Err(Veto { reason, response })
     }
+}
+
+fn length(head: &RequestHead) -> Option<u64> {
+    head.headers
+        .get(CONTENT_LENGTH)?
+        .to_str()
+        .ok()?
+        .parse()
+        .ok()
 }
 
 fn names_a_model(body: &[u8]) -> bool {

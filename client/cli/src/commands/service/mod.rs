@@ -17,7 +17,7 @@ use crate::{
     text,
 };
 
-const PROGRAMS: [&str; 3] = ["belayctl", "belayd", "belay-launcher"];
+const PROGRAMS: [&str; 4] = ["belayctl", "belayd", "belay-classifier", "belay-launcher"];
 
 pub async fn install(cx: &mut Context, scope: Scope) -> Result<Exit> {
     require_systemd()?;
