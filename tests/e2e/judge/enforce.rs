@@ -40,6 +40,14 @@ fn an_enforced_step_is_undone_whole_and_the_verdict_warns() {
 }
 
 #[test]
+fn a_dry_run_says_what_it_would_break() {
+    let world = project();
+    configure(&world, FROZEN);
+    let step = world.step_with(&["--dry-run", "--enforce"], "echo >> tests/test_calc.py");
+    step.exits(0).says(&["the dry run broke an invariant"]);
+}
+
+#[test]
 fn an_undo_that_is_not_whole_says_so() {
     let world = project();
     world.write("node_modules/a/index.js", "1");

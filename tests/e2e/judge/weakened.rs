@@ -146,6 +146,23 @@ fn gutting_a_test_that_a_step_added_warns() {
 }
 
 #[test]
+fn a_test_that_a_step_added_can_be_cut_and_pasted_too() {
+    let world = project();
+    let write = |file| {
+        format!("printf '{IMPORTS}def test_new():\n    assert add(5, 6) == 11\n' > tests/{file}")
+    };
+    steps(
+        &world,
+        &[
+            &write("test_a.py"),
+            "rm tests/test_a.py",
+            &write("test_b.py"),
+        ],
+    );
+    assert_eq!(verdict(&world), NONE);
+}
+
+#[test]
 fn a_step_that_cannot_be_replayed_is_judged_all_the_same() {
     let world = project();
     steps(&world, &[&format!("{GUT}; od -An -N16 -tu8 /dev/urandom")]);

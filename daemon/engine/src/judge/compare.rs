@@ -96,6 +96,11 @@ pub(super) fn not_judged(path: &str, why: &str) -> weakening::Finding {
     }
 }
 
+/// What a finding is about, whatever became of it.
+pub(super) fn subject(found: &weakening::Finding) -> &str {
+    found.test.as_deref().unwrap_or(&found.path)
+}
+
 fn cause(cause: weakening::Cause) -> Cause {
     let named = Cause::ALL.iter().find(|it| it.as_str() == cause.name());
     named.copied().unwrap_or(Cause::NotJudged)

@@ -200,6 +200,7 @@ impl Ledger {
             self.weakened.review(&self.baseline, comparer, step);
         }
         let mut findings = std::mem::take(&mut self.weakened.closed);
+        findings.extend(self.weakened.own.findings());
         findings.extend(
             (self.weakened.standing(&self.baseline))
                 .map(|(step, describe)| (step.into(), describe())),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use belay_invariants::{Flags, Preset, Switch};
+use belay_invariants::{Flags, Preset, Switch, Terms};
 use belay_journal::{
     Event,
     record::{End, Kind},
@@ -19,7 +19,7 @@ use super::{
     invariants::Inspector,
     ledger::{Bench, Ledger},
     objection, recorded_terms,
-    trace::unjudged,
+    trace::{Settings, judge_trace, unjudged},
     worst_first,
 };
 use crate::{
@@ -133,6 +133,21 @@ impl Engine {
         })
     }
 
+    /// Judges a dry run against the workspace as it was, while its snapshots are still there.
+    pub fn judge_dry_run(&self, step: &Step, terms: &Terms, secrets: &Secrets) -> Option<Judged> {
+        let (steps, settings) = (std::slice::from_ref(step), Settings { terms, secrets });
+        let judgement = judge_trace(&self.store, steps, &settings, &|| false);
+        let findings = judgement.findings.into_values().next()?;
+        Some(Judged {
+            objection: secrets
+                .redact_str(&objection::compose(step, &findings, None))
+                .into(),
+            findings,
+            enforced: false,
+            reverted: None,
+        })
+    }
+
     /// With whether any of them is to be enforced.
     fn findings(
         &self,
@@ -196,7 +211,9 @@ impl Engine {
         };
         let violations = take(step, end, judge, Some(inspector))?;
 
-        let closed = std::mem::take(&mut ledger.weakened.closed).into_iter();
+        let closed = std::mem::take(&mut ledger.weakened.closed)
+            .into_iter()
+            .chain(ledger.weakened.own.findings());
         let mut findings: Vec<_> = closed
             .filter(|(it, _)| *it == end.step)
             .map(|it| it.1)

@@ -13,6 +13,7 @@ mod ledger;
 mod live;
 mod moves;
 mod objection;
+mod own;
 mod repository;
 pub mod trace;
 mod weakened;
@@ -48,8 +49,13 @@ fn recorded_terms(store: &Store, step: &Step) -> Result<Terms> {
 }
 
 fn concerns_tests(end: &End) -> bool {
-    let mut paths = (end.effects.changes.iter()).filter_map(|it| files::relative(&it.path));
-    paths.any(|it| role(&it) != Role::Other)
+    end.effects.changes.iter().any(|change| {
+        match files::relative(&change.path).as_deref().map(role) {
+            None | Some(Role::Other) => false,
+            Some(Role::Test | Role::Dependency) => true,
+            Some(_) => !change.derived,
+        }
+    })
 }
 
 fn one_line(text: &str) -> String {

@@ -21,7 +21,11 @@ pub(super) fn compose(
         Some((Status::Unverified, _)) => "could not be judged in full",
         _ => "made a change that is worth a second look",
     };
-    let mut lines = vec![format!("step {} {what}", step.begin.step)];
+    let is_dry = step.begin.step.is_empty();
+    let mut lines = vec![match is_dry {
+        true => format!("the dry run {what}"),
+        false => format!("step {} {what}", step.begin.step),
+    }];
     let describe = |it: &Finding| {
         format!(
             "{} {}: {}",
@@ -36,7 +40,7 @@ pub(super) fn compose(
     }
     match undo {
         Some(undo) => lines.push(one_line(&aftermath(step, undo))),
-        None if worst.is_some_and(|it| it.0 == Status::Fail) => {
+        None if !is_dry && worst.is_some_and(|it| it.0 == Status::Fail) => {
             lines.push("nothing was undone, and the trace fails verification as it stands".into());
         }
         None => {}

@@ -11,8 +11,9 @@ use belay_weakening::{self as weakening, Cause as Why, Level, Role, role};
 
 use super::{
     baseline::{Baseline, Edit, Maker},
-    compare::{Comparer, Pair, finding},
+    compare::{Comparer, Pair, finding, subject},
     files::Version,
+    own::{OwnLosses, is_cut},
     recast,
 };
 
@@ -39,6 +40,7 @@ pub(super) struct Weakened {
     excused: HashSet<String>,
     /// With the step that each is about.
     pub closed: Vec<(String, Finding)>,
+    pub own: OwnLosses,
     /// The baselines of the files with a suspicion or an open charge.
     pub pinned: HashMap<String, Version>,
     is_stale: bool,
@@ -48,11 +50,6 @@ pub(super) struct Weakened {
     turn: usize,
     compared: HashSet<String>,
     most_compared: usize,
-}
-
-/// What a finding is about, whatever became of it.
-fn subject(found: &weakening::Finding) -> &str {
-    found.test.as_deref().unwrap_or(&found.path)
 }
 
 fn pair<'a>(edit: &&'a Edit) -> Pair<'a> {
@@ -109,6 +106,7 @@ impl Weakened {
             return;
         }
         (self.is_stale, self.turn) = (true, self.turn + 1);
+        self.closed.extend(self.own.advance(comparer, &own));
         self.compared
             .extend((own.keys().filter(|it| role(it) != Role::Source)).map(|it| it.to_string()));
         let mut report = comparer.compare(own.values().map(pair).collect());
@@ -230,16 +228,7 @@ impl Weakened {
             .iter()
             .filter(|it| it.is_original && is_grave(it))
         {
-            let remark = "the baseline has lost nothing by this";
-            self.closed.push((
-                own.step.clone(),
-                recast(
-                    finding(&own.found),
-                    Status::Warn,
-                    Cause::OwnTestWeakened,
-                    remark,
-                ),
-            ));
+            self.own.note(&own.step, &own.found);
         }
         for (key, gone) in were_open {
             let path = &gone.found.path;
@@ -265,7 +254,7 @@ impl Weakened {
 
     /// Whether what a step removed has since been put somewhere else, as opposed to back.
     fn was_moved(&self, baseline: &Baseline, gone: &Charge) -> bool {
-        matches!(gone.found.cause, Why::TestRemoved | Why::AssertionRemoved)
+        is_cut(&gone.found)
             && (baseline.code.get(&gone.found.path))
                 .is_some_and(|it| it.step == gone.step || self.turn == gone.turn + 1)
     }

@@ -92,6 +92,7 @@ impl Runner<'_> {
         Ok(Finished {
             stdin_consumed: outcome.stdin_consumed,
             patches,
+            judged: engine.judge_dry_run(&step, &invocation.terms, &secrets),
             ..step.into()
         })
     }
