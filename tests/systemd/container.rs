@@ -70,8 +70,14 @@ impl Container {
 
     /// Copies the built programs into `dir`, as `cargo install` would.
     pub fn copy_programs(&self, dir: &str) {
-        let programs = ["belayctl", "belayd", "belay-classifier", "belay-launcher"]
-            .map(|name| binaries().join(name));
+        let programs = [
+            "belayctl",
+            "belayd",
+            "belay-classifier",
+            "belay-launcher",
+            "belay-mcp-bridge",
+        ]
+        .map(|name| binaries().join(name));
         let mut copy = Command::new("install");
         copy.args(["-D", "-t"]).arg(self.path(dir)).args(programs);
         Outcome::of(&mut copy).ok();

@@ -273,7 +273,7 @@ async fn read(
     awaited: Option<&Value>,
 ) -> Result<Option<Vec<u8>>, Error> {
     let mut parser = Parser::new(cursor.clone(), MAX_MESSAGE);
-    while let Ok(Some(piece)) = reply.piece().await {
+    while let Some(piece) = reply.piece().await {
         for event in parser.push(&piece).map_err(|_| Error::TooLong)? {
             if let Some(answer) = sort(&event, awaited) {
                 return Ok(Some(answer));

@@ -151,14 +151,16 @@ impl Reply {
         kind.is_some_and(|it| it.trim().eq_ignore_ascii_case("text/event-stream"))
     }
 
-    pub async fn piece(&mut self) -> Result<Option<Bytes>, Error> {
-        let frame = self.response.body_mut().frame().await.transpose()?;
-        Ok(frame.map(|it| it.into_data().unwrap_or_default()))
+    /// A broken connection is an end like any other: many servers close without TLS's `close_notify`,
+    /// and JSON shows by itself whether it is whole.
+    pub async fn piece(&mut self) -> Option<Bytes> {
+        let frame = self.response.body_mut().frame().await?.ok()?;
+        Some(frame.into_data().unwrap_or_default())
     }
 
     pub async fn whole(&mut self) -> Result<Vec<u8>, Error> {
         let mut body = Vec::new();
-        while let Some(piece) = self.piece().await? {
+        while let Some(piece) = self.piece().await {
             if body.len() + piece.len() > MAX_MESSAGE {
                 return Err(Error::TooLong);
             }

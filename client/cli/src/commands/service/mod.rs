@@ -17,7 +17,13 @@ use crate::{
     text,
 };
 
-const PROGRAMS: [&str; 4] = ["belayctl", "belayd", "belay-classifier", "belay-launcher"];
+const PROGRAMS: [&str; 5] = [
+    "belayctl",
+    "belayd",
+    "belay-classifier",
+    "belay-launcher",
+    "belay-mcp-bridge",
+];
 
 pub async fn install(cx: &mut Context, scope: Scope) -> Result<Exit> {
     require_systemd()?;
