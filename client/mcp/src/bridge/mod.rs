@@ -5,6 +5,7 @@
 mod endpoint;
 mod exchange;
 mod mirror;
+mod replies;
 pub mod sse;
 mod transport;
 
