@@ -16,7 +16,7 @@ use std::{
 
 use belay_content::{
     Classifier, Reading, Source,
-    wire::{Failure, Reply},
+    wire::{Failure, Kind, Reply},
 };
 use error::{Error, Result};
 
@@ -72,7 +72,14 @@ fn open(classifier: &Classifier) -> Result<Box<dyn Reader>> {
 fn failed(error: &Error) -> Reply {
     Reply::Failed(Failure {
         problem: error.to_string().chars().take(1000).collect(),
-        malformed: matches!(error, Error::Malformed(_)),
+        kind: match error {
+            Error::Malformed(_) => Kind::Malformed,
+            Error::Status {
+                status: 400 | 413 | 422,
+                ..
+            } => Kind::Rejected,
+            _ => Kind::Outage,
+        },
     })
 }
 

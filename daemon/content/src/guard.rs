@@ -12,7 +12,7 @@ use sha2::{Digest, Sha256};
 
 use crate::{
     Class, Classifiers, Environment, Key, KeyError, Reading, Removed, Settings,
-    classify::{Failure, Slot},
+    classify::{Failure, Slot, wire::Kind},
     sanitise,
     seal::{self, Salt},
 };
@@ -213,7 +213,7 @@ impl Guard {
                 Err(failure) => {
                     let detail = format!("{}: {}", slot.model(), failure.problem);
                     failed = Some((failure.cause(), "it could not be classified".into(), detail));
-                    outcome.outage = Some(failure).filter(|it| !it.malformed);
+                    outcome.outage = Some(failure).filter(|it| it.kind == Kind::Outage);
                     break;
                 }
             }

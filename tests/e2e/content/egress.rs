@@ -182,7 +182,7 @@ fn tool_results_are_screened_once_however_often_they_are_sent() {
 }
 
 #[test]
-fn a_classifier_that_is_down_is_asked_once_for_a_whole_request() {
+fn a_classifier_that_is_down_is_asked_once_and_one_bad_result_costs_no_later_one() {
     if !require("curl") {
         return;
     }
@@ -190,10 +190,18 @@ fn a_classifier_that_is_down_is_asked_once_for_a_whole_request() {
     let it = Agent::new(&judge.as_classifier());
     check(&it.world, "known");
     judge.take();
-    it.send(&requests(&["say=503", "second", "known"])[..1], "cat", "");
+    it.send(&requests(&["known", "older", "say=503"])[..1], "cat", "");
     let body = &it.received()[0];
     assert!(body.matches("could not be classified").count() == 2 && body.contains("known"));
     assert_eq!(judge.take().len(), 1);
+
+    it.send(
+        &requests(&["say=503", "first", "say=400", "second"])[..1],
+        "cat",
+        "",
+    );
+    let body = &it.received()[0];
+    assert!(body.contains("first") && body.contains("second") && !body.contains("say="));
 }
 
 #[test]

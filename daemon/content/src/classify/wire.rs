@@ -23,22 +23,32 @@ pub enum Reply {
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
 pub struct Failure {
     pub problem: String,
+    pub kind: Kind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    /// Any other text would fail too.
+    Outage,
+    /// The server would not take this text, as when a filter of its own objects.
+    Rejected,
     /// An answer came, and was not one of the classes.
-    pub malformed: bool,
+    Malformed,
 }
 
 impl Failure {
     pub fn new(problem: impl Into<String>) -> Self {
         Self {
             problem: problem.into(),
-            malformed: false,
+            kind: Kind::Outage,
         }
     }
 
     pub(crate) fn cause(&self) -> &'static str {
-        match self.malformed {
-            true => "malformed_answer",
-            false => "classifier_failed",
+        match self.kind {
+            Kind::Malformed => "malformed_answer",
+            Kind::Outage | Kind::Rejected => "classifier_failed",
         }
     }
 }

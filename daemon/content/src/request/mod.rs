@@ -47,8 +47,9 @@ impl Guard {
             }
         }
         // One request holds every result so far, and must not wait for a dead classifier once for each.
-        let mut outage = None;
-        for result in survey.results.iter().filter(|_| self.is_screening()) {
+        // The newest goes first, so that an old one that always fails does not take the later ones with it.
+        let (mut outage, stripped) = (None, findings.len());
+        for result in survey.results.iter().rev().filter(|_| self.is_screening()) {
             let text = |index: &usize| match edits.get(index) {
                 Some(Edit::Text(stripped)) => stripped.as_str().into(),
                 _ => document.text(*index),
@@ -57,7 +58,7 @@ impl Guard {
             let parts: Vec<&str> = texts.iter().map(|it| &**it).collect();
             let outcome = self.screen_unless(&parts, outage.as_ref());
             outage = outage.or(outcome.outage);
-            findings.extend(outcome.findings);
+            findings.extend(outcome.findings.into_iter().rev());
             let indexes = result.texts.iter().copied();
             match (outcome.parts, result.shape) {
                 (Ok(parts), _) => {
@@ -78,6 +79,7 @@ impl Guard {
                 }
             }
         }
+        findings[stripped..].reverse();
         let body = (!edits.is_empty()).then(|| apply(&document, edits));
         Ok(Rewritten { body, findings })
     }
