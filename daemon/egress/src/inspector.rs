@@ -14,6 +14,11 @@ pub trait Inspector: Send + Sync {
     fn needs_model_hosts(&self) -> bool {
         false
     }
+
+    /// More providers' hosts that must be inspected.
+    fn other_model_hosts(&self) -> &[&'static str] {
+        &[]
+    }
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -153,14 +153,22 @@ impl Step {
                 .as_ref()
                 .is_some_and(|i| i.needs_model_hosts())
         };
-        matches!(host, Host::Name(name) if is_model_host(name))
-            && (!self.judge.rules.0.skip_models || insists())
+        let Host::Name(name) = host else {
+            return false;
+        };
+        is_model_host(name) && (!self.judge.rules.0.skip_models || insists())
+            || self.other_model_hosts().contains(&&**name)
+    }
+
+    fn other_model_hosts(&self) -> &[&'static str] {
+        (self.inspector.as_ref()).map_or(&[], |it| it.other_model_hosts())
     }
 
     /// Whether any host that the step may reach could be inspected.
     pub fn inspects(&self) -> bool {
         *self.inspects.get_or_init(|| {
-            let models = MODEL_HOSTS.iter().map(|&name| Host::Name(name.into()));
+            let models = MODEL_HOSTS.iter().chain(self.other_model_hosts());
+            let models = models.map(|&name| Host::Name(name.into()));
             let mut models = models.chain(self.judge.telling_hosts());
             !self.judge.rules.0.hosts.is_empty()
                 || models.any(|host| self.meters(&host) && self.judge.permits_on_some_port(&host))

@@ -223,3 +223,26 @@ fn a_request_that_cannot_be_read_is_noted_or_under_screening_refused() {
         (0, vec!["withheld unreadable_request".into()])
     );
 }
+
+#[test]
+fn screening_has_the_providers_hosts_inspected_whatever_the_settings_say() {
+    if !require("curl") {
+        return;
+    }
+    let (it, requests) = (Agent::new(""), requests(&["\x1b[1mfine"]));
+    for (host, index) in [
+        ("api.anthropic.com", 0),
+        ("generativelanguage.googleapis.com", 3),
+    ] {
+        let (port, (path, body)) = (it.provider.port, &requests[index]);
+        let pinned = format!("allow = ['{host}:{port}']\nresolve = {{ '{host}' = '127.0.0.1' }}");
+        configure(
+            &it.world,
+            &format!("[network]\ninspect_models = false\n{pinned}"),
+        );
+        it.world.write("body", body);
+        let script = format!("curl -sS --data-binary @body 'http://{host}:{port}{path}'");
+        it.world.step_with(&["--profile", "strict"], &script).ok();
+        assert_eq!(it.received(), [bodies(&["fine"])[index].clone()]);
+    }
+}

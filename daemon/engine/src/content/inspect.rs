@@ -19,6 +19,12 @@ const CALLS: [&str; 4] = [
     ":streamrawpredict",
 ];
 
+/// The Gemini API, and where Gemini CLI and Codex go with a login in place of a key.
+const HOSTS: [&str; 3] = [
+    "generativelanguage.googleapis.com",
+    "cloudcode-pa.googleapis.com",
+    "chatgpt.com",
+];
 const SOCKET: Kind = Kind::Opaque("it is a WebSocket");
 /// The most that the proxy holds of a body. A provider takes a larger batch.
 const MAX_BATCH: u64 = 64 << 20;
@@ -127,6 +133,14 @@ fn names_a_model(body: &[u8]) -> bool {
 impl<I: Inspector> Inspector for Guarded<I> {
     fn needs_model_hosts(&self) -> bool {
         self.guard.is_screening() || self.inner.needs_model_hosts()
+    }
+
+    fn other_model_hosts(&self) -> &[&'static str] {
+        if self.guard.is_screening() {
+            &HOSTS
+        } else {
+            &[]
+        }
     }
 
     fn wants(&self, head: &RequestHead) -> Wants {

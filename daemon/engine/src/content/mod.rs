@@ -5,8 +5,7 @@ mod inspect;
 
 use std::{collections::HashSet, env, ffi::OsStr, mem, path::Path, sync::Arc};
 
-pub use belay_content::Screened;
-use belay_content::{Action, Classifiers, Environment, Finding, Guard, Outcome, Shared};
+use belay_content::{Action, Classifiers, Environment, Finding, Guard, Outcome, Screened, Shared};
 use belay_egress::Caller;
 use belay_journal::record::Screening;
 pub use inspect::Guarded;
@@ -93,13 +92,8 @@ impl ContentGuard {
         self.guard.tell(text)
     }
 
-    /// `source` tells the user whose result it was. With a classifier, this can block for a long time.
-    #[allow(dead_code)]
-    pub fn screen(&self, source: &str, text: &str) -> Screened {
-        self.examine(source, &[text]).screened()
-    }
-
     /// For a result of several texts: each that was sanitised, or the notice that replaces them all.
+    /// `source` tells the user whose result it was. With a classifier, this can block for a long time.
     pub fn screen_parts(
         &self,
         source: &str,
