@@ -34,6 +34,8 @@ pub enum Command {
     Run(Box<Run>),
     /// Put an MCP server in the sandbox, and record each call as a step
     Mcp(Box<crate::commands::mcp::Mcp>),
+    /// Run a whole agent in the sandbox, and record what it does as the steps of a new trace
+    Wrap(Box<crate::run::wrap::Wrap>),
     /// List a trace's steps, oldest first
     Log(WhichTrace),
     /// Show one step in full, with its recorded output
@@ -52,6 +54,9 @@ pub enum Command {
         /// The step [default: the newest that changed something and is not yet undone]
         #[arg(value_parser = NonEmpty::new())]
         step: Option<String>,
+        /// Instead, revert all that this trace's wrapped agent or MCP server changed
+        #[arg(long, conflicts_with = "step", value_parser = NonEmpty::new())]
+        trace: Option<String>,
         #[command(flatten)]
         force: Force,
     },

@@ -1,6 +1,7 @@
 //! Words for a step and its parts.
 
-use belay_sdk::v1::{Action, Change, Denial, Ending, PathNote, Step};
+use belay_sdk::v1::{Action, Change, Denial, Ending, PathNote, ReportedCall, Step};
+use serde_json::Value;
 
 use crate::text::{self, variant};
 
@@ -22,8 +23,24 @@ pub fn title(step: &Step) -> String {
         Action::Run if step.argv.is_empty() => "(a purged command)".into(),
         Action::Run => text::command(&step.argv),
         Action::Edit => "(changes between steps)".into(),
+        Action::Call => step.call.as_ref().map(call).unwrap_or_default(),
+        Action::Unannounced => format!("(unannounced) {}", text::command(&step.argv)),
         _ => format!("({} {})", action(step), text::line(&step.target)),
     }
+}
+
+/// The tool, and the start of its shell line or its arguments.
+fn call(call: &ReportedCall) -> String {
+    const SHOWN: usize = 200;
+    let json = &call.arguments_json;
+    let parsed = (call.tool == "Bash").then(|| serde_json::from_str::<Value>(json).ok());
+    let parsed = parsed.flatten().unwrap_or_default();
+    let what = parsed["command"].as_str().unwrap_or(json);
+    let what = text::clip(
+        &text::line(&what[..what.floor_char_boundary(8 * SHOWN)]),
+        SHOWN,
+    );
+    format!("{} {what}", text::line(&call.tool))
 }
 
 /// A step's id and the start of its title.
@@ -37,6 +54,9 @@ pub fn ending(step: &Step) -> String {
         _ if crate::ruling::is_refused(step) => "refused".into(),
         (Ending::Signaled, Some(code)) => format!("signal {}", code.saturating_sub(128)),
         (Ending::Exited, Some(code)) if step.action() == Action::Run => format!("exit {code}"),
+        (Ending::Exited, Some(code)) if step.action() == Action::Call => {
+            if code == 0 { "ok" } else { "error" }.into()
+        }
         (Ending::Exited | Ending::Unspecified, _) => String::new(),
         (other, _) => variant(other.as_str_name(), "ENDING_").replace('_', " "),
     }

@@ -1,6 +1,8 @@
 //! The JSON forms of the messages that several commands print.
 
-use belay_sdk::v1::{Change, Denial, FileDiff, Output, OutputStream, PathNote, Step, Trace};
+use belay_sdk::v1::{
+    Change, Denial, FileDiff, Output, OutputStream, PathNote, ReportedCall, Step, Trace,
+};
 use serde_json::{Value, json};
 
 use crate::{describe, text::variant};
@@ -38,6 +40,7 @@ pub fn step_heading(step: &Step) -> Value {
         "pruned": step.pruned,
         "dry_run": step.dry_run,
     });
+    object["call"] = step.call.as_ref().map(call).into();
     if step.argv.iter().any(|arg| str::from_utf8(arg).is_err()) {
         object["argv_hex"] = list(&step.argv, |arg| hex::encode(arg).into());
     }
@@ -90,6 +93,22 @@ pub fn streams(outputs: &[Output]) -> [(&'static str, Vec<u8>); 3] {
     })
 }
 
+/// `reply` is absent unless it was asked for and there is one.
+fn call(call: &ReportedCall) -> Value {
+    // Redaction can leave text that is no longer JSON, which is then given as a string.
+    let parsed = |text: &[u8]| {
+        serde_json::from_slice(text).unwrap_or_else(|_| Value::from(String::from_utf8_lossy(text)))
+    };
+    let arguments = Some(call.arguments_json.as_bytes()).filter(|it| !it.is_empty());
+    let mut object =
+        json!({"via": call.via, "tool": call.tool, "arguments": arguments.map(parsed)});
+    if let Some(reply) = &call.reply {
+        object["reply"] = parsed(reply);
+        object["reply_truncated"] = call.reply_truncated.into();
+    }
+    object
+}
+
 fn change(change: &Change) -> Value {
     let object = json!({
         "change": describe::change_kind(change),
@@ -122,6 +141,7 @@ pub fn trace(trace: &Trace) -> Value {
         "started_unix_ms": trace.started_unix_ms,
         "steps": trace.steps,
         "current": trace.current,
+        "live": trace.live,
     });
     with_bytes(object, "workspace", &trace.workspace)
 }

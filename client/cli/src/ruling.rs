@@ -123,7 +123,13 @@ pub fn approval_title(approval: &Approval) -> String {
         .iter()
         .map(|it| it.as_bytes().into())
         .collect();
-    format!("{}  {}", text::line(&approval.id), text::command(&words))
+    let call = match &words[..] {
+        [arguments] if approval.tool != "Bash" => {
+            format!("{} {}", text::line(&approval.tool), text::line(arguments))
+        }
+        words => text::command(words),
+    };
+    format!("{}  {call}", text::line(&approval.id))
 }
 
 /// The whole call is shown, however long: what is cut off could be what matters.

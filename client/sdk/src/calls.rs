@@ -46,9 +46,28 @@ impl Client {
         workspace: &Workspace,
         trace: Option<&str>,
     ) -> Result<Responses<ListStepsResponse, Step>> {
+        self.list_steps(workspace, trace, false).await
+    }
+
+    /// Like [`Self::steps`], with each call's reply.
+    pub async fn steps_with_replies(
+        &self,
+        workspace: &Workspace,
+        trace: Option<&str>,
+    ) -> Result<Responses<ListStepsResponse, Step>> {
+        self.list_steps(workspace, trace, true).await
+    }
+
+    async fn list_steps(
+        &self,
+        workspace: &Workspace,
+        trace: Option<&str>,
+        replies: bool,
+    ) -> Result<Responses<ListStepsResponse, Step>> {
         let request = ListStepsRequest {
             workspace: workspace.bytes(),
             trace: name(trace),
+            replies,
         };
         let stream = call!(self, StepServiceClient.list_steps(request))?;
         Ok(Responses::new(stream, |m| m.step))
@@ -109,6 +128,23 @@ impl Client {
             workspace: workspace.bytes(),
             step: name(step),
             force,
+            trace: String::new(),
+        };
+        outcome(call!(self, StepServiceClient.undo(request))?.revert)
+    }
+
+    /// Reverts, in one step, all that a trace's wrapped agent or MCP server changed.
+    pub async fn undo_trace(
+        &self,
+        workspace: &Workspace,
+        trace: &str,
+        force: bool,
+    ) -> Result<Revert> {
+        let request = UndoRequest {
+            workspace: workspace.bytes(),
+            step: String::new(),
+            force,
+            trace: trace.into(),
         };
         outcome(call!(self, StepServiceClient.undo(request))?.revert)
     }

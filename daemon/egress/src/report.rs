@@ -64,7 +64,67 @@ pub struct Refused {
     pub count: u64,
 }
 
+impl Report {
+    /// Adds what happened in a later stretch of time.
+    pub fn absorb(&mut self, later: Self) {
+        self.omitted += later.omitted;
+        for new in later.destinations {
+            let has_room = self.destinations.len() < 2 * MAX_DESTINATIONS;
+            let mut known = self.destinations.iter_mut();
+            match known.find(|it| (&it.host, it.port) == (&new.host, new.port)) {
+                Some(known) => self.omitted += known.absorb(new),
+                None if has_room => self.destinations.push(new),
+                None => self.omitted += 1,
+            }
+        }
+    }
+}
+
 impl Destination {
+    /// Whether anything passed to or from the server. The connection may be older than the report.
+    pub fn was_reached(&self) -> bool {
+        self.connections > 0 || self.sent > 0 || self.received > 0
+    }
+
+    fn unused(&self) -> Self {
+        Self {
+            host: self.host.clone(),
+            port: self.port,
+            unlisted: self.unlisted,
+            inspected: self.inspected,
+            ..Self::default()
+        }
+    }
+
+    /// Returns how many rows there was no room for.
+    fn absorb(&mut self, later: Self) -> u64 {
+        self.connections += later.connections;
+        self.sent += later.sent;
+        self.received += later.received;
+        self.unlisted |= later.unlisted;
+        self.inspected |= later.inspected;
+        let mut omitted = 0;
+        for row in later.requests {
+            let has_room = self.requests.len() < MAX_ROWS_EACH;
+            let key = (&row.method, &row.path, row.status);
+            match (self.requests.iter_mut()).find(|it| (&it.method, &it.path, it.status) == key) {
+                Some(known) => known.count += row.count,
+                None if has_room => self.requests.push(row),
+                None => omitted += row.count,
+            }
+        }
+        for row in later.refusals {
+            let has_room = self.refusals.len() < MAX_ROWS_EACH;
+            let key = (&row.refusal, &row.request);
+            match (self.refusals.iter_mut()).find(|it| (&it.refusal, &it.request) == key) {
+                Some(known) => known.count += row.count,
+                None if has_room => self.refusals.push(row),
+                None => omitted += row.count,
+            }
+        }
+        omitted
+    }
+
     fn texts(&mut self) -> Vec<&mut String> {
         let mut texts = vec![&mut self.host];
         for row in &mut self.requests {
@@ -204,10 +264,34 @@ impl Recorder {
     }
 
     pub fn report(&self) -> Report {
-        let book = self.book.lock();
+        self.read(&self.book.lock(), |count| count.load(Relaxed))
+    }
+
+    /// What has happened since the last cut.
+    pub fn cut(&self) -> Report {
+        let book = &mut *self.book.lock();
+        if book.entries.is_empty() && book.omitted == 0 {
+            return Report::default();
+        }
+        // Asked before the bytes are taken, so that a connection that closes meanwhile loses none.
+        let is_open = |(_, traffic): &(_, Arc<Traffic>)| Arc::strong_count(traffic) > 1;
+        let open: Vec<_> = book.entries.iter().map(is_open).collect();
+        let mut report = self.read(book, |count| count.swap(0, Relaxed));
+        let old = std::mem::take(book);
+        for (target, at) in old.index.into_iter().filter(|(_, at)| open[*at]) {
+            let (destination, traffic) = &old.entries[at];
+            book.index.insert(target, book.entries.len());
+            book.entries.push((destination.unused(), traffic.clone()));
+            book.destinations[0] = MAX_DESTINATIONS.min(book.entries.len());
+        }
+        report.destinations.retain(|it| *it != it.unused());
+        report
+    }
+
+    fn read(&self, book: &Book, count: impl Fn(&AtomicU64) -> u64) -> Report {
         let with_bytes = |(destination, traffic): &(Destination, Arc<Traffic>)| Destination {
-            sent: traffic.sent.load(Relaxed),
-            received: traffic.received.load(Relaxed),
+            sent: count(&traffic.sent),
+            received: count(&traffic.received),
             ..destination.clone()
         };
         let mut destinations: Vec<_> = book.entries.iter().map(with_bytes).collect();

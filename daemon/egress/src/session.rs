@@ -96,6 +96,11 @@ impl Session {
         self.0.recorder.report()
     }
 
+    /// Takes what has happened so far, so that later reports leave it out. Connections stay open.
+    pub fn take_report(&self) -> Report {
+        self.0.recorder.cut()
+    }
+
     /// Cuts every connection. When it returns, every tap has had its end.
     ///
     /// What clients have written is delivered first, which takes a second if one of them is still there.

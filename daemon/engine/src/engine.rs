@@ -101,8 +101,10 @@ impl Engine {
         socket: PathBuf,
         #[cfg(target_os = "linux")] monitor: Option<Arc<Link>>,
     ) -> Result<Self> {
-        let scratch = locations.state_dir.join("forks");
-        belay_snapshot::remove_all(&scratch).map_err(Error::io("remove", scratch))?;
+        for scratch in ["forks", crate::resident::SOCKETS] {
+            let scratch = locations.state_dir.join(scratch);
+            belay_snapshot::remove_all(&scratch).map_err(Error::io("remove", scratch))?;
+        }
         let journal = Journal::open(&locations.state_dir)?;
         #[cfg(target_os = "linux")]
         let journal = journal.witnessed_by(monitor.clone().map(|link| link as _));

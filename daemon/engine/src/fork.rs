@@ -6,7 +6,7 @@ use belay_git::Layout;
 use belay_sandbox::{Fork, ForkRoot, Network, Running, Spec};
 #[cfg(target_os = "linux")]
 use belay_snapshot::OverlayDirs;
-use belay_snapshot::{Id, Pool, Root, Roots, Store, Unstored, path};
+use belay_snapshot::{Id, InPlace, Pool, Root, Roots, Store, Unstored, path};
 use bstr::{BString, ByteSlice};
 
 use crate::{
@@ -52,7 +52,47 @@ pub struct Forked<T> {
     pub guard: Guard,
 }
 
+/// A fork whose command is running.
+#[allow(dead_code)]
+pub struct LiveFork<'a> {
+    job: &'a Job<'a>,
+    files: Files<'a>,
+}
+
+#[allow(dead_code)]
+enum Files<'a> {
+    #[cfg(target_os = "linux")]
+    Overlay(&'a Pool, &'a std::path::Path),
+    Plain(&'a InPlace<'a>),
+}
+
 type Attend<'a, T> = &'a mut dyn FnMut(Running) -> Result<T, belay_sandbox::Error>;
+type Host<'a, T> = &'a mut dyn FnMut(Running, &LiveFork<'_>) -> Result<T, belay_sandbox::Error>;
+
+#[allow(dead_code)]
+impl LiveFork<'_> {
+    /// The fork as it is now. Compare it only with another of these. An overlay's costs what the
+    /// command has changed, and a plain fork's a scan.
+    pub fn snapshot(&self) -> Result<Id> {
+        let (roots, rules, base) = (self.job.roots, &self.job.config.rules, self.job.snapshot);
+        Ok(match self.files {
+            #[cfg(target_os = "linux")]
+            Files::Overlay(pool, scratch) => pool.snapshot_overlay(roots, rules, base, scratch)?,
+            Files::Plain(checkout) => checkout.snapshot(roots, rules, base)?,
+        })
+    }
+
+    /// Makes the changes that lead from one recorded snapshot to another, as the user did.
+    pub fn advance(&self, from: Id, to: Id) -> Result<()> {
+        match self.files {
+            #[cfg(target_os = "linux")]
+            Files::Overlay(..) => Err(belay_sandbox::Error::BadSpec(
+                "an overlay cannot be changed from outside while it is mounted".into(),
+            ))?,
+            Files::Plain(checkout) => Ok(checkout.advance(self.job.roots, from, to)?),
+        }
+    }
+}
 
 impl Forks {
     pub fn new(store: Arc<Store>, dir: PathBuf) -> Self {
@@ -75,6 +115,16 @@ impl Forks {
         layering: Layering,
         attend: Attend<'_, T>,
     ) -> Result<Forked<T>> {
+        self.host(job, layering, &mut |running, _| attend(running))
+    }
+
+    /// Like [`Self::run`], for a resident, whose fork is looked at between calls.
+    pub fn host<T>(
+        &mut self,
+        job: &Job<'_>,
+        layering: Layering,
+        attend: Host<'_, T>,
+    ) -> Result<Forked<T>> {
         let mut result = self.attempt(job, layering, attend);
         if layering == Layering::Overlay
             && matches!(
@@ -92,7 +142,7 @@ impl Forks {
         &mut self,
         job: &Job<'_>,
         layering: Layering,
-        attend: Attend<'_, T>,
+        attend: Host<'_, T>,
     ) -> Result<Forked<T>> {
         let Job {
             engine,
@@ -114,7 +164,7 @@ impl Forks {
             &invocation.profile,
         )?;
         let borrowed = self.borrowed(store, snapshot)?;
-        let mut run = |fork_roots| {
+        let mut run = |fork_roots, files: Files<'_>| {
             let fork = Fork {
                 roots: fork_roots,
                 keep_tmp: job.keep_tmp,
@@ -133,7 +183,7 @@ impl Forks {
             engine
                 .sandboxes
                 .start_with(&spec, &network)
-                .and_then(&mut *attend)
+                .and_then(|running| attend(running, &LiveFork { job, files }))
         };
         let (result, after) = match layering {
             #[cfg(target_os = "macos")]
@@ -144,13 +194,16 @@ impl Forks {
                     .pool
                     .overlay(roots, snapshot, &borrowed, &self.scratch)?
                     .into_iter();
-                let result = run(layers
-                    .map(|OverlayDirs { lower, upper, work }| ForkRoot::Overlay {
-                        lower,
-                        upper,
-                        work,
-                    })
-                    .collect())?;
+                let result = run(
+                    layers
+                        .map(|OverlayDirs { lower, upper, work }| ForkRoot::Overlay {
+                            lower,
+                            upper,
+                            work,
+                        })
+                        .collect(),
+                    Files::Overlay(&self.pool, &self.scratch),
+                )?;
                 (
                     result,
                     self.pool
@@ -158,13 +211,18 @@ impl Forks {
                 )
             }
             Layering::Plain => {
-                let (result, after) = self.pool.write_in_place(roots, rules, snapshot, |dirs| {
-                    let plain = |(root, dir)| ForkRoot::Plain {
-                        dir,
-                        overlays: derived_dirs(root, &borrowed),
-                    };
-                    run(roots.iter().zip(dirs).map(plain).collect())
-                })?;
+                let (result, after) =
+                    self.pool
+                        .write_in_place(roots, rules, snapshot, |dirs, checkout| {
+                            let plain = |(root, dir)| ForkRoot::Plain {
+                                dir,
+                                overlays: derived_dirs(root, &borrowed),
+                            };
+                            run(
+                                roots.iter().zip(dirs).map(plain).collect(),
+                                Files::Plain(checkout),
+                            )
+                        })?;
                 (result?, after)
             }
         };

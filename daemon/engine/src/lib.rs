@@ -19,6 +19,7 @@ mod maintain;
 mod metering;
 mod patch;
 mod replace;
+mod resident;
 mod revert;
 mod run;
 mod secrets;
@@ -26,6 +27,7 @@ mod service;
 mod statement;
 mod verify;
 mod workspace;
+mod wrap;
 
 #[cfg(target_os = "linux")]
 pub use config::check_host_file;

@@ -31,7 +31,20 @@ pub struct Journal {
     witness: Option<Arc<dyn Witness>>,
 }
 
+/// What a commit has to survive by the time that it returns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Durability {
+    /// A loss of power.
+    Synced,
+    /// The same, and it prepares its files for a deferred commit.
+    SyncedAhead,
+    /// `kill -9`. Until the next commit, a loss of power may take it back: all of it, and nothing
+    /// else. It is synced all the same unless its files were prepared.
+    Deferred,
+}
+
 struct Transaction {
+    durability: Durability,
     lines: Option<(PathBuf, Vec<u8>)>,
     events: Vec<Event>,
     result: Arc<OnceLock<Result<()>>>,
@@ -83,6 +96,15 @@ impl Journal {
     /// Appends records to a log and an event for each to the audit log, and returns their offsets.
     /// They and every object stored so far are then durable. On an error, nothing was appended.
     pub fn append<R: Stored>(&self, log: &mut Log<R>, entries: &[(R, Event)]) -> Result<Vec<u64>> {
+        self.append_as(Durability::Synced, log, entries)
+    }
+
+    pub fn append_as<R: Stored>(
+        &self,
+        durability: Durability,
+        log: &mut Log<R>,
+        entries: &[(R, Event)],
+    ) -> Result<Vec<u64>> {
         let (mut next, mut bytes) = (log.clone(), Vec::new());
         let (mut offsets, mut events) = (Vec::new(), Vec::new());
         for (record, event) in entries {
@@ -96,14 +118,14 @@ impl Journal {
                 ..event.clone()
             });
         }
-        self.commit(Some((log.file.clone(), bytes)), events)?;
+        self.commit(durability, Some((log.file.clone(), bytes)), events)?;
         *log = next;
         Ok(offsets)
     }
 
     /// Durably appends an event that has no record.
     pub fn audit(&self, event: Event) -> Result<()> {
-        self.commit(None, vec![event])
+        self.commit(Durability::Synced, None, vec![event])
     }
 
     pub fn audit_head(&self) -> Head {
@@ -128,9 +150,15 @@ impl Journal {
     }
 
     /// Whoever gets the writer commits for all who are waiting, with one sync.
-    fn commit(&self, lines: Option<(PathBuf, Vec<u8>)>, events: Vec<Event>) -> Result<()> {
+    fn commit(
+        &self,
+        durability: Durability,
+        lines: Option<(PathBuf, Vec<u8>)>,
+        events: Vec<Event>,
+    ) -> Result<()> {
         let result = Arc::new(OnceLock::new());
         self.waiting.lock().push(Transaction {
+            durability,
             lines,
             events,
             result: result.clone(),
@@ -153,6 +181,8 @@ impl Journal {
                 "it has been deleted",
             )));
         }
+        let all = |wanted| group.iter().all(|it| it.durability == wanted);
+        let (prepares, may_defer) = (!all(Durability::Synced), all(Durability::Deferred));
         let (mut targets, mut events) = (Vec::new(), Vec::new());
         for transaction in group {
             let lines = transaction.lines.take();
@@ -176,13 +206,16 @@ impl Journal {
             .into_iter()
             .map(|target| (target.file, target.append))
             .unzip();
+        if prepares {
+            appends.extend(appends.iter().map(Append::end_marker).collect::<Vec<_>>());
+        }
         // Asked for under the writer's lock: another commit may rely on objects that this one stored.
         let tail = self.store.sync_beyond(TAIL_LIMIT)?;
         appends.extend(
             tail.iter()
                 .map(|tail| self.describe(&tail.file, tail.offset, tail.bytes.clone())),
         );
-        writer.redo.commit(&appends, || {
+        writer.redo.commit(&appends, may_defer, || {
             receipt.wait().and_then(|()| self.make(&files, &appends))
         })?;
         tail.inspect(|tail| self.store.covered(tail));

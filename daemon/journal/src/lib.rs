@@ -17,7 +17,7 @@ mod witness;
 
 pub use audit::{AuditFiles, AuditLog, Retention};
 pub use belay_chain::{Event, Head};
-pub use commit::Journal;
+pub use commit::{Durability, Journal};
 pub use error::{Error, Result};
 pub use log::{Contents, Line, Log, Stored};
 pub use raw::Raw;

@@ -33,6 +33,9 @@ pub struct Begin {
     pub kind: Kind,
     pub action: Action,
     pub unix_ms: i64,
+    /// Rises with each step of the workspace, whichever trace it goes to. 0 in the oldest traces.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub order: u64,
     pub before: Id,
     /// The snapshots' roots other than the workspace.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -60,7 +63,47 @@ pub enum Action {
     Redo(String),
     Restore(String),
     Accept(String),
+    /// Changes that no sandbox made.
     Edit,
+    Call(Box<Call>),
+    /// What the resident that was started like this did outside any call.
+    Unannounced(Box<Run>),
+}
+
+impl Action {
+    /// How its sandbox was started, if it had one.
+    pub fn sandbox(&self) -> Option<&Run> {
+        match self {
+            Self::Run(run) | Self::Unannounced(run) => Some(run),
+            Self::Call(call) => Some(&call.resident),
+            _ => None,
+        }
+    }
+}
+
+/// A tool call of a resident: a sandboxed program that outlives its steps.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Call {
+    pub via: Via,
+    /// Its name in policy rules.
+    pub tool: String,
+    /// As JSON.
+    pub arguments: Id,
+    pub resident: Run,
+    /// JSON whose form depends on `via`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub detail: Option<Id>,
+    /// If it is not the resident's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cwd: Option<Raw>,
+}
+
+/// How Belay heard of a call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Via {
+    Mcp,
+    Hook,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -166,6 +209,18 @@ pub struct Effects {
     pub network: Option<Network>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub model_calls: Vec<ModelCall>,
+    /// For a call: what it is said to have returned.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reply: Option<Id>,
+    /// `reply` is only its start.
+    #[serde(skip_serializing_if = "is_default")]
+    pub reply_truncated: bool,
+    /// Like [`Call::detail`], for what is known only at the end.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub detail: Option<Id>,
+    /// For the undo of a whole trace: the steps that it reverts besides the one that it names.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub also_undone: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub content: Vec<Screening>,
 }
@@ -310,6 +365,13 @@ pub enum WorkspaceRecord {
         /// It was started because the one before it was found damaged.
         #[serde(default, skip_serializing_if = "is_default")]
         after_damage: bool,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        resident: Option<Box<Residence>>,
+    },
+    /// Every process of the trace's resident is dead, and all that it changed is in a step.
+    ResidentEnded {
+        trace: String,
+        unix_ms: i64,
     },
     /// The snapshots and output of this step, and of all that began before it, are gone.
     Pruned {
@@ -325,6 +387,15 @@ pub enum WorkspaceRecord {
     Purged {
         path: Raw,
     },
+}
+
+/// What it takes to judge a resident's changes after a crash, even if it has no step yet.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Residence {
+    pub run: Run,
+    pub before: Id,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub outside_roots: Vec<Raw>,
 }
 
 impl Stored for WorkspaceRecord {

@@ -2,9 +2,13 @@
 //!
 //! After a header come frames: a length, a CRC-32 of the epoch and the body, and the body. A
 //! checkpoint syncs the other files and starts a new epoch, which voids every frame at once.
+//!
+//! An empty append is an *end marker*: recovery cuts its file there, unless a later frame appends to
+//! it. So a frame that follows one need not be synced before its appends are made. If power fails
+//! and the frame is lost, whichever of them reached the disk are cut off again.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     fs::{self, File},
     io,
     os::unix::fs::{FileExt, MetadataExt},
@@ -33,6 +37,16 @@ pub(crate) struct Append {
     pub(crate) bytes: BString,
 }
 
+impl Append {
+    pub(crate) fn end_marker(&self) -> Self {
+        Self {
+            file: self.file.clone(),
+            offset: self.offset + self.bytes.len() as u64,
+            bytes: BString::default(),
+        }
+    }
+}
+
 pub(crate) struct Redo {
     dir: PathBuf,
     path: PathBuf,
@@ -41,6 +55,8 @@ pub(crate) struct Redo {
     end: u64,
     /// The files, and the directories of new ones, that only frames keep durable.
     unsynced: BTreeSet<PathBuf>,
+    /// The files whose last append is an end marker, and where it is.
+    marked: BTreeMap<PathBuf, u64>,
 }
 
 impl Redo {
@@ -73,12 +89,20 @@ impl Redo {
             epoch,
             end: FRAMES_AT,
             unsynced: BTreeSet::new(),
+            marked: BTreeMap::new(),
         };
         while let Some(body) = redo.frame_at(&bytes) {
             let appends: Vec<Append> =
                 postcard::from_bytes(body).map_err(|_| Error::Corrupt(redo.path.clone()))?;
             appends.iter().try_for_each(|append| redo.repeat(append))?;
             redo.end += 8 + body.len() as u64;
+        }
+        for (file, &end) in &redo.marked {
+            let path = dir.join(file);
+            if path.metadata().is_ok_and(|it| it.len() > end) {
+                let cut = open_target(&path).and_then(|file| file.set_len(end));
+                cut.map_err(failed("recover", &path))?;
+            }
         }
         redo.checkpoint()?;
         Ok(redo)
@@ -124,10 +148,12 @@ impl Redo {
     }
 
     /// Makes `appends` durable, and then calls `make` to make them. If that fails it must have
-    /// taken back what it did, and the frame is taken back too.
+    /// taken back what it did, and the frame is taken back too. With `may_defer` there is no sync if
+    /// every file that `appends` marks was marked already.
     pub(crate) fn commit(
         &mut self,
         appends: &[Append],
+        may_defer: bool,
         make: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
         let frame = postcard::to_extend(appends, vec![0; 8]).map_err(io::Error::other);
@@ -141,7 +167,12 @@ impl Redo {
             let checksum = self.checksum(&frame[8..]);
             frame[4..8].copy_from_slice(&checksum.to_le_bytes());
         }
-        if let Err(error) = self.write(&frame, self.end).and_then(|()| make()) {
+        let mut markers = appends.iter().filter(|it| it.bytes.is_empty());
+        let written = match may_defer && markers.all(|it| self.marked.contains_key(&it.file)) {
+            true => (self.file.write_all_at(&frame, self.end)).map_err(failed("write", &self.path)),
+            false => self.write(&frame, self.end),
+        };
+        if let Err(error) = written.and_then(|()| make()) {
             let _ = self.write(&[0; 8], self.end);
             return Err(error);
         }
@@ -151,6 +182,10 @@ impl Redo {
     }
 
     fn note(&mut self, append: &Append) {
+        match append.bytes.is_empty() {
+            true => self.marked.insert(append.file.clone(), append.offset),
+            false => self.marked.remove(&append.file),
+        };
         let count = if append.offset == 0 { usize::MAX } else { 1 };
         self.unsynced
             .extend(append.file.ancestors().take(count).map(PathBuf::from));
@@ -176,6 +211,7 @@ impl Redo {
         }
         (self.epoch, self.end) = (self.epoch + 1, FRAMES_AT);
         self.unsynced.clear();
+        self.marked.clear();
         Ok(())
     }
 

@@ -48,7 +48,8 @@ impl Spare {
 /// A sandbox whose command has been started.
 pub(crate) struct Started {
     pub init: Channel,
-    pub terminal: Option<OwnedFd>,
+    /// Its terminal, and then a resident's socket and bell.
+    pub fds: Vec<OwnedFd>,
 }
 
 impl Base {
@@ -166,10 +167,7 @@ pub(crate) fn go(init: Channel, cgroups: &[BorrowedFd]) -> Result<Started, Error
         _ => {}
     }
     match init.receive()? {
-        Some((Event::Started, mut fds)) => Ok(Started {
-            init,
-            terminal: fds.pop(),
-        }),
+        Some((Event::Started, fds)) => Ok(Started { init, fds }),
         Some((Event::Failed(failure), _)) => Err(failure.into()),
         _ => Err(io::Error::other("its init died").into()),
     }

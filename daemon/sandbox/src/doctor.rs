@@ -135,6 +135,8 @@ fn examine(
         hide: &[],
         sockets: &[workspace.join(SOCKET)],
         linked: &[],
+        furnishings: &[],
+        resident: false,
         fork: None,
     };
 

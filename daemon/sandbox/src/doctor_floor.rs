@@ -69,6 +69,8 @@ fn run_nothing(
         hide: &[],
         sockets: &[],
         linked: &[],
+        furnishings: &[],
+        resident: false,
         fork: None,
     };
     run(sandboxes, &spec, &Network::default()).map(drop)

@@ -42,6 +42,8 @@ mod plan;
 mod profile;
 mod remedy;
 #[cfg(target_os = "linux")]
+mod reporter;
+#[cfg(target_os = "linux")]
 mod running;
 #[cfg(target_os = "linux")]
 mod sandboxes;
@@ -64,15 +66,17 @@ pub use error::Error;
 pub use lender::NamespaceLender;
 pub use limits::{Limit, Limits, Usage};
 #[cfg(target_os = "macos")]
-pub use macos::{Control, Running, Sandboxes, doctor, launcher};
+pub use macos::{Control, Reporter, Running, Sandboxes, doctor, launcher};
 pub use network::{
     Admission, CA_BUNDLE, Gateway, Loopback, Names, Network, PROXY, Passage, Unreachable,
 };
-pub use outcome::{Denial, DenialKind, Ending, Outcome, Writes};
+pub use outcome::{Cut, Denial, DenialKind, Ending, Outcome, Writes};
 pub use path::remove_tree;
 pub use profile::{Additions, Agent, Floor, Grants, Profile, Profiles, Tightening};
+#[cfg(target_os = "linux")]
+pub use reporter::Reporter;
 #[cfg(target_os = "linux")]
 pub use running::Running;
 #[cfg(target_os = "linux")]
 pub use sandboxes::Sandboxes;
-pub use spec::{Fork, ForkRoot, Spec, Stdio, Stream, Terminal};
+pub use spec::{Fork, ForkRoot, Furnishing, Furniture, Spec, Stdio, Stream, Terminal};

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
@@ -16,6 +17,32 @@ pub struct Outcome {
     pub denials: Vec<Denial>,
     /// Remarks for the user.
     pub notes: Vec<String>,
+}
+
+/// What a resident has done since the last cut.
+#[derive(Clone, Debug, Default)]
+pub struct Cut {
+    pub writes: Writes,
+    /// The files in its roots that it has open for writing, and so can change with no further call.
+    pub held: Vec<PathBuf>,
+    /// When it first tried to change any file, anywhere. A call can disguise its path, but not this.
+    pub first_write: Option<SystemTime>,
+    pub denials: Vec<Denial>,
+    pub notes: Vec<String>,
+}
+
+impl Cut {
+    /// For a sandbox whose calls were not seen.
+    pub(crate) fn unknown() -> Self {
+        Self {
+            writes: Writes {
+                incomplete: true,
+                ..Writes::default()
+            },
+            first_write: Some(SystemTime::UNIX_EPOCH),
+            ..Self::default()
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -2,7 +2,6 @@
 
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -17,7 +16,7 @@ use crate::denials::Judge;
 use crate::network::broker::Broker;
 use crate::streams::{Input, Pipes, Wire, window, wiring};
 use crate::wire::{Event, Order};
-use crate::{Error, Observer, Outcome, Spec, Stream};
+use crate::{Error, Observer, Outcome, Reporter, Spec, Stream};
 
 const CHUNK: usize = 64 << 10;
 
@@ -28,8 +27,8 @@ pub struct Running {
     outputs: Vec<(Stream, OwnedFd)>,
     /// Kept past the end of its output: closing it would hang the step up.
     terminal: Option<OwnedFd>,
-    linked: Vec<PathBuf>,
-    judge: Judge,
+    judge: Arc<Judge>,
+    reporter: Option<Reporter>,
     finished: bool,
     group: Option<Group>,
     _broker: Option<Broker>,
@@ -39,7 +38,7 @@ pub struct Running {
 
 impl Running {
     pub(crate) fn new(
-        Started { init, terminal }: Started,
+        Started { init, fds }: Started,
         Pipes {
             mut stdin,
             mut outputs,
@@ -51,6 +50,10 @@ impl Running {
         group: Option<Group>,
         broker: Option<Broker>,
     ) -> Result<Self, Error> {
+        let (judge, mut fds) = (Arc::new(judge), fds.into_iter());
+        let terminal = spec.stdio.terminal.and_then(|_| fds.next());
+        let reporter = (fds.next().zip(fds.next()))
+            .map(|(channel, bell)| Reporter::new(channel.into(), bell, judge.clone()));
         if let Some(terminal) = &terminal {
             ioctl_fionbio(terminal, true).map_err(io::Error::from)?;
             outputs.push((Stream::Terminal, terminal.try_clone()?));
@@ -68,8 +71,8 @@ impl Running {
             stdin,
             outputs,
             terminal,
-            linked: spec.linked.into(),
             judge,
+            reporter,
             finished: false,
             group,
             _broker: broker,
@@ -79,6 +82,11 @@ impl Running {
 
     pub fn control(&self) -> Control {
         Control(self.shared.clone())
+    }
+
+    /// A resident's, once.
+    pub fn reporter(&mut self) -> Option<Reporter> {
+        self.reporter.take()
     }
 
     /// Returns when every process of the step is dead and reaped, and its output is delivered.
@@ -100,16 +108,13 @@ impl Running {
                 continue;
             }
             match self.shared.init.receive()? {
-                Some((Event::Unlink(index), _)) => {
-                    let private = self
-                        .linked
-                        .get(index)
-                        .is_some_and(|path| observer.unlink_shared(path));
+                Some((Event::Unlink(path), _)) => {
+                    let private = observer.unlink_shared(&path);
                     // This fails if the step has ended meanwhile, and then its report is next.
                     let _ = self
                         .shared
                         .init
-                        .send(&Order::Unlinked { index, private }, &[]);
+                        .send(&Order::Unlinked { path, private }, &[]);
                 }
                 Some((Event::Finished(ending, report), _)) => {
                     self.finished = true;

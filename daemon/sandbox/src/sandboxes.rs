@@ -22,7 +22,7 @@ use crate::base::Base;
 use crate::cgroup::{Cgroups, Group};
 use crate::denials::Judge;
 use crate::network::broker::Broker;
-use crate::path::{RawPath, remove_tree};
+use crate::path::remove_tree;
 use crate::streams::Pipes;
 use crate::view::{self, Listings};
 use crate::wire::{Command, Request};
@@ -251,15 +251,6 @@ impl Sandboxes {
 }
 
 fn request(spec: &Spec) -> Request {
-    let raw = |paths: &[PathBuf]| paths.iter().map(RawPath::from).collect();
-    // A fork's files are its own: none is live, and none is shared with the outside.
-    let if_real = |paths| {
-        if spec.fork.is_none() {
-            raw(paths)
-        } else {
-            Vec::new()
-        }
-    };
     Request {
         command: Command {
             argv: spec.argv.into(),
@@ -269,10 +260,8 @@ fn request(spec: &Spec) -> Request {
             stdio: spec.stdio,
         },
         timeout: spec.timeout,
-        protect: raw(spec.protect),
-        hide: raw(spec.hide),
-        sockets: if_real(spec.sockets),
-        linked: if_real(spec.linked),
+        guarded: spec.into(),
+        resident: spec.resident,
         way_out: None,
     }
 }

@@ -33,6 +33,35 @@ pub struct Spec<'a> {
     /// [`Observer::unlink_shared`](crate::Observer::unlink_shared) has made them private.
     pub linked: &'a [PathBuf],
     pub fork: Option<&'a Fork>,
+    pub furnishings: &'a [Furnishing],
+    /// It outlives its steps, and so has a [`Reporter`](crate::Reporter). Its outcome lists no writes or denials.
+    pub resident: bool,
+}
+
+/// Something that is shown at `/.belay/NAME`.
+#[derive(Clone, Debug)]
+pub struct Furnishing {
+    /// Relative; it may have directories.
+    pub name: String,
+    pub what: Furniture,
+}
+
+/// The paths are the host's, and may be among the daemon's own.
+#[derive(Clone, Debug)]
+pub enum Furniture {
+    Text(Vec<u8>),
+    /// A file, a program or a directory.
+    ReadOnly(PathBuf),
+    /// A fork writes to a likeness of it.
+    Writable(PathBuf),
+    Socket(PathBuf),
+}
+
+impl Furnishing {
+    /// Where the sandbox finds it.
+    pub fn path(&self) -> PathBuf {
+        Path::new("/.belay").join(&self.name)
+    }
 }
 
 /// How the command's standard streams are connected. By default they are three pipes.
@@ -117,6 +146,15 @@ impl Spec<'_> {
             "the fork and the workspace differ in their number of roots"
         } else if !is_name(self.key) || !is_name(self.profile.name()) {
             "the workspace's key and the profile's name must be usable as file names"
+        } else if !(self.furnishings.iter()).all(|it| it.name.split('/').all(is_name)) {
+            "a furnishing's name must be a plain relative path"
+        } else if !self.furnishings.is_empty() && cfg!(target_os = "macos") {
+            "on macOS a sandbox cannot be given a socket or files under /.belay"
+        } else if !self.furnishings.is_empty() && !self.profile.uses_namespaces() {
+            return Err(Error::NeedsNamespaces {
+                what: "a sandbox cannot be given a socket or files under /.belay".into(),
+                hint: "use another profile",
+            });
         } else {
             return Ok(());
         };

@@ -5,23 +5,25 @@
 //! base → engine   Result<(), Failure>, once
 //! engine → init   Request with the pipes and the broker's socket, Go with the cgroup's files, then Orders; hanging up kills the step
 //! init → engine   Started with the terminal, any number of Unlink, Finished; or Failed
+//! engine → init   for a resident, on a socket that came with Started: Queries
+//! init → engine   there: Stirred, and a Told for each Query
 //! init → broker   Traffic, for a step that has a gateway
 //! broker → init   an Answer to each Ask
 //! ```
 
 use std::ffi::OsString;
 use std::fmt::Display;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
 use crate::path::RawPath;
 use crate::plan::Zone;
-use crate::{Agent, Ending, Error, Loopback, Stdio, Unreachable};
+use crate::{Agent, Ending, Error, Loopback, Spec, Stdio, Unreachable};
 
 /// Raised with every change to these messages or to the plan: an upgrade replaces the launcher on
 /// disk while the old daemon is still running.
-pub(crate) const VERSION: u32 = 3;
+pub(crate) const VERSION: u32 = 4;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Hello {
@@ -35,12 +37,56 @@ pub(crate) struct Hello {
 pub(crate) struct Request {
     pub command: Command,
     pub timeout: Option<Duration>,
+    pub guarded: Guarded,
+    /// `None` if the step has no gateway, and so no broker.
+    pub way_out: Option<Loopback>,
+    pub resident: bool,
+}
+
+/// As in [`Spec`].
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Guarded {
     pub protect: Vec<RawPath>,
     pub hide: Vec<RawPath>,
     pub sockets: Vec<RawPath>,
     pub linked: Vec<RawPath>,
-    /// `None` if the step has no gateway, and so no broker.
-    pub way_out: Option<Loopback>,
+}
+
+impl From<&Spec<'_>> for Guarded {
+    fn from(spec: &Spec) -> Self {
+        let raw = |paths: &[std::path::PathBuf]| paths.iter().map(RawPath::from).collect();
+        // A fork's files are its own: none is live, and none is shared with the outside.
+        let if_real = |paths| raw(if spec.fork.is_none() { paths } else { &[] });
+        Self {
+            protect: raw(spec.protect),
+            hide: raw(spec.hide),
+            sockets: if_real(spec.sockets),
+            linked: if_real(spec.linked),
+        }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Query {
+    Cut,
+    Guard(Guarded),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Told {
+    /// There is something to cut. It is sent before the call that made it so goes ahead.
+    Stirred,
+    Cut(Box<Stretch>),
+    Guarded(Result<(), Failure>),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Stretch {
+    pub report: Report,
+    pub held: Vec<RawPath>,
+    pub first_write: Option<SystemTime>,
+    /// Sent unasked, once every process is dead.
+    pub last: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -61,7 +107,7 @@ pub(crate) enum Order {
     Signal(i32),
     /// The answer to [`Event::Unlink`].
     Unlinked {
-        index: usize,
+        path: RawPath,
         private: bool,
     },
 }
@@ -70,8 +116,8 @@ pub(crate) enum Order {
 pub(crate) enum Event {
     Failed(Failure),
     Started,
-    /// The step wants to change this entry of [`Request::linked`].
-    Unlink(usize),
+    /// The step wants to change this entry of [`Guarded::linked`].
+    Unlink(RawPath),
     Finished(Ending, Report),
 }
 

@@ -26,7 +26,7 @@ pub use entry::{Body, Entry, Time, Unstored};
 pub use error::{Error, Result};
 #[cfg(target_os = "linux")]
 pub use fork::OverlayDirs;
-pub use fork::Pool;
+pub use fork::{InPlace, Pool};
 pub use id::Id;
 pub use names::Names;
 pub use roots::{Root, Roots};

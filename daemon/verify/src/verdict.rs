@@ -93,6 +93,7 @@ words! {
         Cut = "cut",
         Empty = "empty",
         Partial = "partial",
+        Unannounced = "unannounced",
     }
 }
 

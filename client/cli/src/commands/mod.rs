@@ -33,10 +33,16 @@ pub async fn dispatch(cx: &mut Context, command: Command) -> Result<Exit> {
     let exit = match command {
         Command::Run(args) => run::run(cx, *args).await,
         Command::Mcp(args) => mcp::dispatch(cx, *args).await,
+        Command::Wrap(args) => run::wrap::wrap(cx, *args).await,
         Command::Log(which) => steps::log(cx, which.trace.as_deref()).await,
         Command::Show { step, reveal } => steps::show(cx, &step, reveal).await,
         Command::Diff(args) => steps::diff(cx, args).await,
-        Command::Undo { step, force } => revert::undo(cx, step.as_deref(), force.force).await,
+        Command::Undo {
+            trace: Some(trace),
+            force,
+            ..
+        } => revert::undo_trace(cx, &trace, force.force).await,
+        Command::Undo { step, force, .. } => revert::undo(cx, step.as_deref(), force.force).await,
         Command::Redo(force) => revert::redo(cx, force.force).await,
         Command::Restore { step, force } => revert::restore(cx, &step, force.force).await,
         Command::Verify(which) => verify::verify(cx, which.trace.as_deref()).await,

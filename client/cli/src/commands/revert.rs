@@ -41,6 +41,15 @@ pub async fn undo(cx: &mut Context, step: Option<&str>, force: bool) -> Result<E
     report(cx, UNDO, &client.undo(&workspace, step, force).await?)
 }
 
+pub async fn undo_trace(cx: &mut Context, trace: &str, force: bool) -> Result<Exit> {
+    let (client, workspace) = cx.open().await?;
+    report(
+        cx,
+        UNDO,
+        &client.undo_trace(&workspace, trace, force).await?,
+    )
+}
+
 pub async fn redo(cx: &mut Context, force: bool) -> Result<Exit> {
     let (client, workspace) = cx.open().await?;
     report(cx, REDO, &client.redo(&workspace, force).await?)
@@ -66,6 +75,7 @@ pub fn to_json(revert: &Revert) -> Value {
         "whole": is_whole(revert),
         "step": revert.step.as_ref().map(json::step),
         "target": revert.target.as_ref().map(json::step),
+        "target_count": revert.target_count,
         "conflicts": json::list(&revert.conflicts, json::path_note),
         "kept": json::list(&revert.kept, json::path_note),
         "lost": json::list(&revert.lost, json::path_note),
@@ -77,7 +87,14 @@ pub fn to_text(Verb { present, past }: Verb, revert: &Revert) -> String {
     let target = revert
         .target
         .as_ref()
-        .map(describe::reference)
+        .map(|step| match revert.target_count {
+            0 => describe::reference(step),
+            count => format!(
+                "trace {} ({})",
+                text::line(&step.trace),
+                text::count(count, "step")
+            ),
+        })
         .unwrap_or_default();
     let mut lines = match revert.status() {
         RevertStatus::Nothing => {

@@ -41,7 +41,7 @@ pub async fn show(cx: &mut Context, step: &str, reveal: bool) -> Result<Exit> {
     let step = found.step.as_ref().ok_or(Error::incomplete("step"))?;
     cx.report(
         || json::step_with_output(step, &found.outputs, found.output_truncated),
-        || fields(step) + &lists(step) + &recorded_output(&found),
+        || fields(step) + &lists(step) + &call(step) + &recorded_output(&found),
     )?;
     Ok(Exit::SUCCESS)
 }
@@ -119,6 +119,13 @@ fn fields(step: &Step) -> String {
         ("trace", text::line(&step.trace)),
         ("kind", describe::kind(step)),
         ("action", describe::title(step)),
+        (
+            "made by",
+            step.call
+                .as_ref()
+                .map(|_| text::command(&step.argv))
+                .unwrap_or_default(),
+        ),
         ("directory", text::line(&step.cwd)),
         ("profile", text::line(&step.profile)),
         (
@@ -184,6 +191,24 @@ fn change_line(change: &Change) -> String {
             ""
         },
     )
+}
+
+fn call(step: &Step) -> String {
+    let Some(call) = &step.call else {
+        return String::new();
+    };
+    let pretty = |heading, data: &[u8]| {
+        let parsed = serde_json::from_slice::<serde_json::Value>(data);
+        let shown = parsed.map_or_else(|_| text::block(data), |it| text::block(format!("{it:#}")));
+        section(heading, shown.lines().map(String::from))
+    };
+    let reply = call.reply.as_ref().map(|reply| pretty("reply", reply));
+    let rest = call
+        .reply_truncated
+        .then_some("\nthe rest of the reply was not recorded\n");
+    pretty("arguments", call.arguments_json.as_bytes())
+        + &reply.unwrap_or_default()
+        + rest.unwrap_or("")
 }
 
 fn recorded_output(found: &GetStepResponse) -> String {

@@ -28,7 +28,7 @@ pub async fn list(cx: &mut Context) -> Result<Exit> {
 
 pub async fn export(cx: &mut Context, wanted: Option<&str>) -> Result<Exit> {
     let (client, workspace) = cx.open().await?;
-    let mut steps = client.steps(&workspace, wanted).await?;
+    let mut steps = client.steps_with_replies(&workspace, wanted).await?;
     let mut next = steps.next().await?;
     let traces = client.traces(&workspace).await?;
     // A step says which trace the daemon chose. Only an empty trace has to be looked up here.
@@ -54,12 +54,13 @@ pub async fn export(cx: &mut Context, wanted: Option<&str>) -> Result<Exit> {
 
 fn line(trace: &Trace) -> String {
     let line = format!(
-        "{} {}  {}  {:>10}  {}",
+        "{} {}  {}  {:>10}  {}{}",
         if trace.current { '*' } else { ' ' },
         text::line(&trace.id),
         text::time(trace.started_unix_ms),
         text::count(trace.steps, "step"),
         text::line(&trace.name),
+        if trace.live { " (running)" } else { "" },
     );
     format!("{}\n", line.trim_end())
 }

@@ -10,6 +10,7 @@ mod stdin;
 mod streams;
 pub mod summary;
 mod terminal;
+pub mod wrap;
 
 use belay_sdk::{
     Workspace,
@@ -17,12 +18,11 @@ use belay_sdk::{
 };
 use rustix::{fs::Mode, process::umask};
 
-pub use self::terminal::is_foreground;
 use self::{
     relay::{Ended, Relay},
     signals::Signals,
-    streams::Streams,
 };
+pub use self::{streams::Streams, terminal::is_foreground};
 use crate::{
     args,
     commands::revert,
@@ -33,10 +33,35 @@ use crate::{
     ruling,
 };
 
+/// How a command's end is told.
+pub struct Manner {
+    /// No progress bar, and no `summary` unless policy refused the command.
+    pub quiet: bool,
+    /// For stderr.
+    pub summary: fn(&RunFinished, &Streams) -> String,
+}
+
 pub async fn run(cx: &mut Context, args: args::Run) -> Result<Exit> {
-    let workspace = cx.workspace()?;
     let streams = Streams::inspect(cx.json);
-    let start = request(&workspace, &args, &streams)?;
+    let start = request(&cx.workspace()?, &args, &streams)?;
+    let manner = Manner {
+        quiet: args.quiet,
+        summary: |finished, streams| {
+            let summary = |step| summary::summary(step, streams.stderr_is_terminal);
+            finished.step.as_ref().map(summary).unwrap_or_default()
+        },
+    };
+    drive(cx, start, &streams, manner).await
+}
+
+/// Runs a command or a resident, whose streams, signals and terminal are this process's.
+pub async fn drive(
+    cx: &mut Context,
+    start: RunStart,
+    streams: &Streams,
+    manner: Manner,
+) -> Result<Exit> {
+    let is_resident = start.resident.is_some();
     let client = cx.connect().await?;
 
     // Caught from before the step can start, so that none that is meant for it kills us instead.
@@ -53,7 +78,10 @@ pub async fn run(cx: &mut Context, args: args::Run) -> Result<Exit> {
         run = decided => run?,
         signal = signals.fatal() => return Ok(Exit::signal(signal)),
     };
-    let mut relay = Relay::new(run, signals, &streams, args.quiet)?;
+    let mut relay = Relay::new(run, signals, streams, manner.quiet)?;
+    if is_resident {
+        relay.spare_the_screen();
+    }
     let finished = match relay.until_finished().await? {
         Ended::Finished(finished) => finished,
         Ended::Abandoned(exit) => return Ok(exit),
@@ -71,11 +99,14 @@ pub async fn run(cx: &mut Context, args: args::Run) -> Result<Exit> {
             })
             .into();
         document["judgement"] = finished.judgement.as_ref().map(judgement::to_json).into();
+        if let Some(resident) = &finished.resident {
+            document["resident"] = wrap::to_json(resident);
+        }
         relay.print(OutputStream::Stdout, format!("{document}\n").into())?;
     } else {
-        let mut remarks = dry_run_diff(&finished, &streams);
-        if !args.quiet || ruling::is_refused(step) {
-            remarks.extend(summary::summary(step, streams.stderr_is_terminal).bytes());
+        let mut remarks = dry_run_diff(&finished, streams);
+        if !manner.quiet || ruling::is_refused(step) {
+            remarks.extend((manner.summary)(&finished, streams).bytes());
         }
         remarks.extend(
             finished
@@ -86,7 +117,7 @@ pub async fn run(cx: &mut Context, args: args::Run) -> Result<Exit> {
         let judged = finished.judgement.as_ref();
         remarks.extend(
             judged
-                .map_or_else(String::new, |it| judgement::to_text(it, args.quiet))
+                .map_or_else(String::new, |it| judgement::to_text(it, manner.quiet))
                 .bytes(),
         );
         relay.print(OutputStream::Stderr, remarks)?;
@@ -100,11 +131,18 @@ pub async fn run(cx: &mut Context, args: args::Run) -> Result<Exit> {
 }
 
 fn request(workspace: &Workspace, args: &args::Run, streams: &Streams) -> Result<RunStart> {
+    Ok(RunStart {
+        dry_run: args.dry_run,
+        ..with_streams(args.flags.start(workspace, &args.command)?, streams)
+    })
+}
+
+/// Gives a command this process's umask, and streams like its own.
+pub fn with_streams(start: RunStart, streams: &Streams) -> RunStart {
     // The mask can only be read by setting it. No other thread exists yet.
     let mask = umask(Mode::empty());
     umask(mask);
-    Ok(RunStart {
-        dry_run: args.dry_run,
+    RunStart {
         can_ask: Keyboard::is_present(),
         // A mode is 16 bits wide on macOS.
         #[allow(clippy::useless_conversion)]
@@ -112,8 +150,8 @@ fn request(workspace: &Workspace, args: &args::Run, streams: &Streams) -> Result
         terminal: streams.terminal,
         no_stdin: streams.no_stdin,
         merge_output: streams.merged,
-        ..args.flags.start(workspace, &args.command)?
-    })
+        ..start
+    }
 }
 
 fn dry_run_diff(finished: &RunFinished, streams: &Streams) -> Vec<u8> {

@@ -41,6 +41,8 @@ const SENDING: Duration = Duration::from_millis(20);
 /// The most output that `--json` holds in memory.
 const CAPTURE_LIMIT: usize = 64 << 20;
 
+const HELD_LIMIT: usize = 16 << 10;
+
 pub enum Ended {
     Finished(Box<RunFinished>),
     /// A signal made us leave early.
@@ -62,6 +64,8 @@ pub struct Relay<'a> {
     progress: Option<Progress>,
     captured: Vec<Output>,
     output_bytes: usize,
+    /// Remarks that wait until a full-screen program has ended.
+    held: Option<String>,
 }
 
 impl<'a> Relay<'a> {
@@ -82,9 +86,17 @@ impl<'a> Relay<'a> {
             progress: None,
             captured: Vec::new(),
             output_bytes: 0,
+            held: None,
         };
         relay.hand_over_terminal();
         Ok(relay)
+    }
+
+    /// A program that has the terminal may be drawing on all of it, so nothing is printed there until it ends.
+    pub fn spare_the_screen(&mut self) {
+        if self.streams.stderr_is_terminal && self.streams.terminal.is_some_and(|it| !it.cooked) {
+            self.held = Some(String::new());
+        }
     }
 
     /// Returns with the step's output written and the terminal in its usual mode.
@@ -94,6 +106,9 @@ impl<'a> Relay<'a> {
         // Output that came before a failure is still the user's.
         let abandoned = self.drain().await;
         self.raw = None;
+        if let Some(held) = self.held.take() {
+            self.remark(held)?;
+        }
         Ok(match (ended?, abandoned) {
             (_, Some(signal)) => Ended::Abandoned(Exit::signal(signal)),
             (ended, None) => ended,
@@ -140,6 +155,7 @@ impl<'a> Relay<'a> {
                     Response::StdinReady(_) => self.feeder.iter().for_each(Feeder::ready),
                     Response::Progress(progress) => self.on_progress(&progress),
                     Response::Warning(warning) => self.remark(text::warning(&warning))?,
+                    Response::Question(_) if self.held.is_some() => {}
                     Response::Question(approval) => self.remark(prompt::waiting(&approval))?,
                     Response::Finished(finished) => {
                         if let Some(feeder) = self.feeder.take() {
@@ -238,6 +254,12 @@ impl<'a> Relay<'a> {
     }
 
     fn remark(&mut self, mut line: String) -> Result<()> {
+        if let Some(held) = &mut self.held {
+            if held.len() < HELD_LIMIT {
+                *held += &line;
+            }
+            return Ok(());
+        }
         if self.raw.is_some() && self.streams.stderr_is_terminal {
             line = line.replace('\n', "\r\n");
         }

@@ -73,22 +73,25 @@ pub(super) fn lock(locations: &Locations) -> Result<Option<File>> {
 /// The caller holds the lock, so a socket that is there already is a dead daemon's.
 pub(super) fn listen(locations: &Locations) -> Result<UnixListener> {
     let socket = locations.socket();
-    let bind = || -> io::Result<UnixListener> {
-        let _ = fs::remove_file(&socket);
-        #[cfg(target_os = "macos")]
-        let short = belay_proto::short_path::ShortPath::to(&socket)?;
-        // A socket's address holds only 107 bytes of path. This one is short, however deep the directory.
-        #[cfg(target_os = "linux")]
-        let dir = File::open(&locations.state_dir)?;
-        #[cfg(target_os = "linux")]
-        let short = Path::new("/proc/self/fd")
-            .join(std::os::fd::AsRawFd::as_raw_fd(&dir).to_string())
-            .join(socket.file_name().unwrap_or_default());
-        let listener = UnixListener::bind(short)?;
-        fs::set_permissions(&socket, fs::Permissions::from_mode(0o600))?;
-        listener.set_nonblocking(true).map(|()| listener)
-    };
-    bind().map_err(Error::io("listen on", &socket))
+    let _ = fs::remove_file(&socket);
+    let listener = bind(&socket).and_then(|it| it.set_nonblocking(true).map(|()| it));
+    listener.map_err(Error::io("listen on", &socket))
+}
+
+/// A socket for its owner alone.
+pub fn bind(socket: &Path) -> io::Result<UnixListener> {
+    #[cfg(target_os = "macos")]
+    let short = belay_proto::short_path::ShortPath::to(socket)?;
+    // A socket's address holds only 107 bytes of path. This one is short, however deep the directory.
+    #[cfg(target_os = "linux")]
+    let dir = File::open(socket.parent().unwrap_or(socket))?;
+    #[cfg(target_os = "linux")]
+    let short = Path::new("/proc/self/fd")
+        .join(std::os::fd::AsRawFd::as_raw_fd(&dir).to_string())
+        .join(socket.file_name().unwrap_or_default());
+    let listener = UnixListener::bind(short)?;
+    fs::set_permissions(socket, fs::Permissions::from_mode(0o600))?;
+    Ok(listener)
 }
 
 /// This also closes the pipe on which the client that started the daemon waits for it to be ready.

@@ -22,6 +22,7 @@ use belay_monitor::{Link, systemd as manager};
 use belay_proto::{Locations, SYSTEM_DIRS};
 use belay_snapshot::Progress;
 use clap::Parser;
+pub use files::bind;
 use incoming::Source;
 #[cfg(target_os = "macos")]
 use launchd as manager;

@@ -1,4 +1,4 @@
-//! Taking one command through the gate, to a yes or a no.
+//! Taking one command or tool call through the gate, to a yes or a no.
 
 use std::{sync::Arc, thread};
 
@@ -9,7 +9,7 @@ use super::{Gate, Question, caller, notify::Desktop};
 use crate::{
     engine::{Actor, Engine},
     error::{Error, Result},
-    run::{Client, Remote},
+    run::Remote,
     workspace::{Workspace, new_id},
 };
 
@@ -26,6 +26,23 @@ impl Admission {
     }
 }
 
+/// Whoever makes the call.
+pub trait Asker {
+    /// Returns whether the question reaches a person this way.
+    fn put(&mut self, question: &Question) -> bool;
+    fn remark(&mut self, warning: String);
+}
+
+impl<C: crate::run::Client + ?Sized> Asker for C {
+    fn put(&mut self, question: &Question) -> bool {
+        self.ask(question)
+    }
+
+    fn remark(&mut self, warning: String) {
+        self.warn(warning);
+    }
+}
+
 impl Gate<'_> {
     /// It may wait for a person, so call it without the workspace's lock.
     pub fn admit(
@@ -33,10 +50,11 @@ impl Gate<'_> {
         actor: Actor,
         workspace: &Workspace,
         remote: &Remote,
-        client: &mut dyn Client,
+        client: &mut (impl Asker + ?Sized),
     ) -> Result<Admission> {
         let (id, words) = (new_id(), self.words());
-        let mut ruling = self.decide(&Call::Argv(&words), &caller());
+        let call = self.tool.map_or(Call::Argv(&words), |tool| tool.call());
+        let mut ruling = self.decide(&call, &caller());
         self.narrow_before(&id, &mut ruling);
         let mut answer = None;
         if ruling.decision == Decision::Ask {
@@ -50,7 +68,7 @@ impl Gate<'_> {
             // A deny that was written while the question was open still counts.
             let layers = self.engine.layers(self.workspace)?;
             let gate = (self.engine).gate(layers, self.workspace, self.request, self.invocation)?;
-            let now = gate.decide(&Call::Argv(&words), &caller());
+            let now = gate.for_tool(self.tool).decide(&call, &caller());
             if now.decision == Decision::Deny {
                 ruling = now;
             }
@@ -66,7 +84,12 @@ impl Gate<'_> {
     /// The words as they may be shown.
     fn shown_words(&self) -> Vec<String> {
         let redact = |word: &String| self.secrets.redact_str(word).into_owned();
-        self.words().iter().map(redact).collect()
+        let words = match self.tool.map(|tool| tool.call()) {
+            Some(Call::Shell(line)) => vec![line.into()],
+            Some(Call::Tool { args, .. }) => vec![args.to_string()],
+            _ => self.words(),
+        };
+        words.iter().map(redact).collect()
     }
 
     fn question(&self, id: &str, ruling: &Ruling) -> Question {
@@ -74,8 +97,8 @@ impl Gate<'_> {
         Question {
             id: id.into(),
             workspace: self.workspace.into(),
-            cwd: self.invocation.cwd.clone(),
-            tool: "Bash".into(),
+            cwd: self.cwd().into(),
+            tool: self.tool.map_or("Bash", |it| it.name).into(),
             arguments: self.shown_words(),
             grants: grants
                 .map(|it| self.secrets.redact_str(&it).into())
@@ -92,19 +115,19 @@ impl Gate<'_> {
         workspace: &Workspace,
         question: Question,
         remote: &Remote,
-        client: &mut dyn Client,
+        client: &mut (impl Asker + ?Sized),
     ) -> Result<Answer> {
         let (engine, config) = (self.engine, &self.layers.config);
         let event = |name| workspace.event(actor, name, "", &question.id);
         let (asked, lapsed) = (event("approval_asked"), event("approval_answered"));
         let Some(open) = engine.approvals.open(question) else {
-            client.warn("too many questions are open for this one to be asked".into());
+            client.remark("too many questions are open for this one to be asked".into());
             return Ok(Answer::Unattended);
         };
         engine.audit(asked, Some(workspace.dir.clone()))?;
         let pending = open.pending.clone();
         remote.on_interrupt(move || pending.withdraw());
-        if client.ask(&open.pending.question) {
+        if client.put(&open.pending.question) {
             open.pending.see();
         }
         let desktop = config.notify.then(|| Desktop::of(self.request));

@@ -91,14 +91,21 @@ impl Gate<'_> {
     /// Nothing is redacted: a repository or a step could hide any word from a hook by calling it a secret.
     fn describe(&self, moment: Moment, step: &str, ruling: &Ruling) -> Value {
         let words = self.words();
+        let (tool, args) = match self.tool {
+            Some(tool) => (tool.name, tool.arguments.clone()),
+            None => (
+                "Bash",
+                json!({"command": shell_line(&words), "argv": words}),
+            ),
+        };
         json!({
             "on": moment,
             "step": step,
             "workspace": self.workspace.to_string_lossy(),
-            "cwd": self.invocation.cwd.to_string_lossy(),
+            "cwd": self.cwd().to_string_lossy(),
             "dry_run": self.request.dry_run,
-            "tool": "Bash",
-            "args": {"command": shell_line(&words), "argv": words},
+            "tool": tool,
+            "args": args,
             "decision": ruling.decision,
             "risk": ruling.risk,
             "rules": ruling.rules.iter().map(|it| &it.rule).collect::<Vec<_>>(),

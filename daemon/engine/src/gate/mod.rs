@@ -13,7 +13,7 @@ use std::{
     time::SystemTime,
 };
 
-pub use admit::Admission;
+pub use admit::{Admission, Asker};
 pub use approvals::{Approvals, Pending, Question};
 use belay_business::Caller;
 use belay_journal::ruling::{self, Answer, Grounds};
@@ -21,7 +21,7 @@ use belay_policy::{Call, Context, Decision, Policy, Ruling};
 use belay_secrets::Secrets;
 use belay_snapshot::Store;
 pub use hooks::Hook;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{
     config::Layers,
@@ -44,6 +44,28 @@ pub struct Gate<'a> {
     policy: Arc<Policy>,
     pub secrets: Arc<Secrets>,
     home: PathBuf,
+    /// What is admitted, if it is not the invocation's own command.
+    tool: Option<Tool<'a>>,
+}
+
+/// A call that is made within the invocation's sandbox.
+#[derive(Clone, Copy)]
+pub struct Tool<'a> {
+    pub name: &'a str,
+    pub arguments: &'a Value,
+    pub cwd: Option<&'a Path>,
+}
+
+impl<'a> Tool<'a> {
+    fn call(self) -> Call<'a> {
+        match self.arguments["command"].as_str() {
+            Some(line) if self.name == "Bash" => Call::Shell(line),
+            _ => Call::Tool {
+                name: self.name,
+                args: self.arguments,
+            },
+        }
+    }
 }
 
 impl Engine {
@@ -75,17 +97,26 @@ impl Engine {
             request,
             invocation,
             workspace,
+            tool: None,
         })
     }
 }
 
-impl Gate<'_> {
+impl<'a> Gate<'a> {
+    pub fn for_tool(self, tool: Option<Tool<'a>>) -> Self {
+        Self { tool, ..self }
+    }
+
+    fn cwd(&self) -> &Path {
+        (self.tool.and_then(|it| it.cwd)).unwrap_or(&self.invocation.cwd)
+    }
+
     /// What the rules and the business rules say. Nothing is run.
     pub fn decide(&self, call: &Call, caller: &Caller) -> Ruling {
         let context = Context {
             secrets: &self.secrets,
             workspace: self.workspace,
-            cwd: &self.invocation.cwd,
+            cwd: self.cwd(),
             home: &self.home,
             network: self.layers.compiled.network.is_open() || !self.request.network.is_empty(),
         };
@@ -110,7 +141,7 @@ impl Gate<'_> {
     }
 
     pub fn has_hooks(&self) -> bool {
-        (self.layers.sources().iter()).any(|(_, file)| !file.hook.is_empty())
+        self.layers.has_hooks()
     }
 
     pub fn redacted(&self, mut ruling: Ruling) -> Ruling {
@@ -122,6 +153,12 @@ impl Gate<'_> {
             .rules
             .sort_by_key(|it| std::cmp::Reverse(it.decision));
         ruling
+    }
+}
+
+impl Layers {
+    pub fn has_hooks(&self) -> bool {
+        (self.sources().iter()).any(|(_, file)| !file.hook.is_empty())
     }
 }
 
@@ -166,6 +203,16 @@ pub fn grounds(ruling: &Ruling) -> Grounds {
         rules: rules.collect(),
         reasons: ruling.reasons.clone(),
     }
+}
+
+/// The first few rules that made a ruling what it is, with their reasons, for a model to read.
+pub fn deciding_rules(ruling: &Ruling) -> String {
+    let deciding = (ruling.rules.iter()).filter(|it| it.decision == ruling.decision);
+    let named = deciding.take(3).map(|fired| match &fired.reason {
+        Some(reason) => format!("`{}` ({reason})", fired.rule),
+        None => format!("`{}`", fired.rule),
+    });
+    named.collect::<Vec<_>>().join(", ")
 }
 
 /// Stores the grounds. Nothing keeps them from a sweep but the workspace's lock, until a record names them.

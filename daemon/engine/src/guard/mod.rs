@@ -98,6 +98,10 @@ impl Guard {
         })
     }
 
+    pub fn roots(&self) -> &Roots {
+        &self.roots
+    }
+
     /// What the sandbox is to mount read-only.
     pub fn read_only(&self) -> Vec<PathBuf> {
         self.mounted

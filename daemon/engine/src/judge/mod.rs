@@ -21,7 +21,7 @@ mod weakened;
 use std::cmp::Reverse;
 
 use belay_invariants::Terms;
-use belay_journal::record::{Action, End, Run};
+use belay_journal::record::{End, Run};
 use belay_snapshot::Store;
 use belay_verify::{Cause, Check, Finding, Place, Status};
 use belay_weakening::{Role, role};
@@ -34,10 +34,7 @@ const MAX_FINDINGS: usize = 100;
 
 /// How the sandbox was started in which a step ran, if it ran in one.
 fn sandbox_of(step: &Step) -> Option<&Run> {
-    match &step.begin.action {
-        Action::Run(run) => Some(run),
-        _ => None,
-    }
+    step.begin.action.sandbox()
 }
 
 /// What was in force when a step ran.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use belay_journal::{
     Log,
-    record::{Action, TraceRecord},
+    record::{Action, Residence, TraceRecord},
 };
 use belay_snapshot::Id;
 
@@ -13,7 +13,7 @@ use crate::{error::Result, workspace::Locked};
 #[derive(Default)]
 pub(super) struct Needs {
     pub(super) snapshots: Vec<Id>,
-    /// Command lines, environments and streams.
+    /// Command lines, environments, streams, and calls' arguments and replies.
     pub(super) contents: Vec<Id>,
     pub(super) profiles: Vec<Id>,
 }
@@ -45,6 +45,19 @@ impl Needs {
                 .trusted
                 .filter(|_| history.running().next().is_some()),
         );
+        for resident in &locked.state.residents {
+            always.snapshots.extend(resident.snapshots());
+            always.snapshots.extend(locked.state.frontier);
+        }
+        for Residence { run, before, .. } in history.unended.values() {
+            always.snapshots.push(*before);
+            always
+                .contents
+                .extend([run.argv, run.env].into_iter().chain(run.ca_bundle));
+            always
+                .profiles
+                .extend([run.profile].into_iter().chain(run.terms));
+        }
         for trace in history.traces.iter().filter(|trace| !trace.removed) {
             Log::read(trace.log.file().into(), u64::MAX, |line| {
                 let (step, snapshots, contents) = match line.record {
@@ -54,7 +67,10 @@ impl Needs {
                         always
                             .contents
                             .extend(begin.ruling.and_then(|it| it.grounds));
-                        if let Action::Run(run) = begin.action {
+                        if let Action::Call(call) = &begin.action {
+                            contents.extend([call.arguments].into_iter().chain(call.detail));
+                        }
+                        if let Some(run) = begin.action.sandbox() {
                             always.contents.extend([run.argv, run.env]);
                             always.profiles.push(run.profile);
                             always.profiles.extend(run.terms);
@@ -80,6 +96,8 @@ impl Needs {
                             snapshots,
                             (end.effects.streams.iter().map(|it| it.content))
                                 .chain(end.effects.network.map(|it| it.report))
+                                .chain(end.effects.reply)
+                                .chain(end.effects.detail)
                                 .collect(),
                         )
                     }

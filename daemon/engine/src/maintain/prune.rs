@@ -87,7 +87,12 @@ impl<'a> Alone<'a> {
         let history = locked.history();
         let is_needed =
             |step: &&Summary| !step.pruned || step.ended_ms.is_none_or(|ended| ended > cutoff);
-        let needed = history.steps.iter().find(is_needed).map(|step| step.trace);
+        let needed = history
+            .steps
+            .iter()
+            .filter(is_needed)
+            .map(|step| step.trace);
+        let needed = needed.chain(history.unended.keys().copied()).min();
         let old = &history.traces[..needed.unwrap_or(history.traces.len().saturating_sub(1))];
         let old: Vec<_> = old
             .iter()

@@ -19,8 +19,8 @@ use tokio::sync::broadcast;
 use crate::{
     engine::{Actor, Engine, Notice},
     error::{Error, Result},
-    run::{Client, Warner},
-    workspace::{Step, Workspace},
+    run::Warner,
+    workspace::Workspace,
 };
 
 const DENIALS_LISTED: usize = 20;
@@ -87,9 +87,9 @@ impl Meter {
     }
 
     /// For before the step's sandbox starts. Its trace is not known sooner.
-    pub fn charge_to(&self, workspace: &Workspace, step: &Step) {
+    pub fn charge_to(&self, workspace: &Workspace, trace: &str, step: &str) {
         self.0.subject.get_or_init(|| Notice {
-            event: workspace.event(Actor::daemon(), "", &step.trace, &step.begin.step),
+            event: workspace.event(Actor::daemon(), "", trace, step),
             workspace: Some(workspace.dir.clone()),
         });
     }
@@ -98,16 +98,16 @@ impl Meter {
         (self.0.subject.get()).expect("a step has begun before it can connect")
     }
 
-    /// The step's calls and refusals, once its connections are closed.
-    pub fn finish(&self, client: &mut dyn Client) -> (Vec<ModelCall>, Vec<Denial>) {
+    /// Takes the calls that have ended so far, and the refusals.
+    pub fn take(&self, warn: &mut dyn FnMut(String)) -> (Vec<ModelCall>, Vec<Denial>) {
         let seen = mem::take(&mut *self.0.seen.lock());
         let calls = seen.calls.into_list();
-        seen.untold.into_iter().for_each(|it| client.warn(it));
+        seen.untold.into_iter().for_each(&mut *warn);
         if !calls.is_empty()
             && let Ok(Some(file)) = self.0.books.with(|ledger| ledger.file())
             && let Err(error) = file.sync_data()
         {
-            client.warn(format!("cannot sync the ledger of model calls: {error}"));
+            warn(format!("cannot sync the ledger of model calls: {error}"));
         }
         (calls, seen.denials)
     }

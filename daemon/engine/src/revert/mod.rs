@@ -9,6 +9,7 @@ mod repository;
 mod select;
 mod sent;
 mod unstored;
+mod whole;
 
 use std::{sync::Arc, time::Instant};
 
@@ -19,6 +20,7 @@ use bstr::BString;
 pub use notes::Notes;
 use plan::{Plan, Planner};
 pub use select::Request;
+pub use whole::Whole;
 
 use crate::{
     engine::{Actor, Engine},
@@ -30,6 +32,8 @@ use crate::{
 
 pub struct Reverted {
     pub target: Step,
+    /// For the undo of a whole trace: how many steps it covers. Otherwise 0.
+    pub target_count: usize,
     /// Absent if there were conflicts, in which case nothing was changed.
     pub step: Option<Step>,
     pub roots: Roots,
@@ -61,10 +65,11 @@ impl Engine {
         let (_active, config, store) =
             (self.activity.enter(&remote)?, self.config()?, &*self.store);
         let mut locked = workspace.lock(self, actor)?;
-        locked.close_interrupted(&config, &remote.progress)?;
+        locked.catch_up(&config, &remote.progress)?;
         let Some(selected) = request.select(&locked, force)? else {
             return Ok(None);
         };
+        let target_count = selected.whole.as_ref().map_or(0, |it| it.steps.len());
         // Whatever is about to be overwritten is examined, even if no event said that it changed.
         let suspect: Vec<BString> = selected.suspects(store)?;
         let roots = locked.roots(&Layout::discover(&workspace.dir, None));
@@ -77,6 +82,7 @@ impl Engine {
         if !notes.conflicts.is_empty() {
             return Ok(Some(Reverted {
                 target: selected.target,
+                target_count,
                 step: None,
                 roots,
                 notes,
@@ -88,6 +94,10 @@ impl Engine {
         }
 
         let sent = sent::notes(&locked, &selected);
+        let others = selected
+            .others()
+            .map(|it| locked.history().steps[it].id.clone());
+        let also_undone = others.collect();
         let intended = store.edit(current, &edits)?;
         let mut begin = beginning(new_id(), selected.action, &roots, current);
         begin.ruling = cause.map(|it| gate::save(store, it, None)).transpose()?;
@@ -129,6 +139,7 @@ impl Engine {
             guard: None,
             effects: Effects {
                 intended: Some(intended),
+                also_undone,
                 notes: [notes.summary(&roots), sent].concat(),
                 ..Effects::default()
             },
@@ -154,6 +165,7 @@ impl Engine {
         let target = locked.history().read(&workspace.dir, selected.index)?;
         Ok(Some(Reverted {
             target,
+            target_count,
             step: Some(step),
             roots,
             notes,

@@ -60,6 +60,8 @@ impl Planner<'_> {
             .flat_map(|end| &end.effects.changes);
         let mut moved_on =
             listed.any(|it| it.unattributed && path::beneath(&it.path, dir).is_some());
+        let mut foreign = self.selected.whole.iter().flat_map(|it| &it.foreign_git);
+        moved_on |= foreign.any(|it| path::beneath(it, dir).is_some());
         let [then, now] = [from, self.current].map(|it| {
             self.store
                 .lookup(it, dir)

@@ -6,6 +6,7 @@ use belay_journal::record::{Action, PathNote};
 use belay_snapshot::{Change, Entry, Id, Store, path};
 use bstr::BString;
 
+use super::Whole;
 use crate::{
     error::{Error, Result},
     workspace::{History, Locked, Step, Summary, Verb},
@@ -14,6 +15,8 @@ use crate::{
 /// An empty name stands for the usual step.
 pub enum Request {
     Undo(String),
+    /// All that a trace's resident did.
+    UndoTrace(String),
     Redo,
     Restore(String),
     /// The paths are relative to the workspace; none means all.
@@ -30,10 +33,15 @@ pub(super) struct Selected {
     pub(super) from: Option<Id>,
     /// If present, only these paths and what lies beneath them.
     only: Option<Vec<BString>>,
+    /// If present, `target` is only the last of these steps.
+    pub(super) whole: Option<Whole>,
 }
 
 impl Request {
     pub(super) fn select(&self, locked: &Locked<'_>, force: bool) -> Result<Option<Selected>> {
+        if let Self::UndoTrace(name) = self {
+            return Selected::whole(locked, name);
+        }
         let Some(index) = self
             .unfinished_undo(locked, force)?
             .map_or_else(|| self.find(locked), |it| Ok(Some(it)))?
@@ -54,7 +62,7 @@ impl Request {
         }
         let (mut towards, mut from, mut only) = (target.begin.before, Some(end.after), None);
         let action = match self {
-            Self::Undo(_) => Action::Undo(id),
+            Self::Undo(_) | Self::UndoTrace(_) => Action::Undo(id),
             Self::Redo => Action::Redo(id),
             Self::Restore(_) => {
                 from = None;
@@ -99,6 +107,7 @@ impl Request {
             towards,
             from,
             only,
+            whole: None,
         }))
     }
 
@@ -140,13 +149,16 @@ impl Request {
                 .iter()
                 .rposition(|step| step.after.is_some() && !step.undone && wanted(step))
         };
-        let is_work =
-            |step: &Summary| matches!(step.verb, Verb::Run | Verb::Restore | Verb::Accept);
+        let is_work = |step: &Summary| match step.verb {
+            Verb::Unannounced => step.has_changes,
+            verb => matches!(verb, Verb::Run | Verb::Call | Verb::Restore | Verb::Accept),
+        };
         Ok(match self {
             // A look around after a mistake should not have to be undone before the mistake can be.
             Self::Undo(name) if name.is_empty() => {
                 newest(&|step| is_work(step) && step.has_changes).or_else(|| newest(&is_work))
             }
+            Self::UndoTrace(_) => None,
             Self::Redo => newest(&|step| {
                 step.verb == Verb::Undo && step.target.is_some_and(|it| history.steps[it].undone)
             }),
@@ -172,6 +184,43 @@ impl Request {
 }
 
 impl Selected {
+    fn whole(locked: &Locked<'_>, name: &str) -> Result<Option<Self>> {
+        let history = locked.history();
+        let Some(trace) = history.find_trace(name)? else {
+            return Ok(None);
+        };
+        if !history.unended.contains_key(&trace)
+            && history.traces[trace].resident_ended_ms.is_none()
+        {
+            return Err(Error::usage(
+                format!(
+                    "trace {} was not started by `wrap` or `mcp`",
+                    history.traces[trace].id
+                ),
+                "undo its steps one by one, or use `belayctl restore` with its first step",
+            ));
+        }
+        let Some((whole, index)) = Whole::of(locked, trace)? else {
+            return Ok(None);
+        };
+        let target = history.read(&locked.workspace.dir, index)?;
+        Ok(Some(Self {
+            index,
+            action: Action::Undo(target.begin.step.clone()),
+            target,
+            towards: whole.before,
+            from: Some(whole.expected),
+            only: None,
+            whole: Some(whole),
+        }))
+    }
+
+    /// The steps that are undone along with the target.
+    pub(super) fn others(&self) -> impl Iterator<Item = usize> {
+        let steps = self.whole.iter().flat_map(|it| &it.steps);
+        steps.copied().filter(|&it| it != self.index)
+    }
+
     pub(super) fn suspects(&self, store: &Store) -> Result<Vec<BString>> {
         let changes = self
             .from

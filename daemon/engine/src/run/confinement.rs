@@ -40,6 +40,12 @@ impl Confinement {
         })
     }
 
+    /// Whether a sandbox that has `other` in place needs nothing more for this one.
+    pub fn is_met_by(&self, other: &Self) -> bool {
+        // A socket may have come alive under the same name.
+        (&self.protect, &self.hide) == (&other.protect, &other.hide) && self.sockets.is_empty()
+    }
+
     pub fn apply<'a>(&'a self, spec: Spec<'a>) -> Spec<'a> {
         Spec {
             protect: &self.protect,

@@ -52,7 +52,7 @@ impl Runner<'_> {
             keep_tmp: true,
         };
         let forked = forks.run(&job, Layering::Overlay, &mut |running| {
-            self.watch(running, &roots, client)
+            self.watch(running, client)
         })?;
         let mut effects = forked.result.effects(store)?;
         if self.online.is_some() {
@@ -85,7 +85,7 @@ impl Runner<'_> {
             step: String::new(),
             duration_us: started.elapsed().as_micros() as u64,
             after,
-            ending: self.ending(outcome),
+            ending: engine.ending(outcome),
             effects,
         };
         let step = Step::new(&workspace.dir, "", begin, Some(end));

@@ -1,7 +1,9 @@
 //! A command and all that it runs with: enough to run it again.
 
 use std::{
+    collections::BTreeMap,
     ffi::{OsStr, OsString},
+    mem,
     os::unix::ffi::{OsStrExt, OsStringExt},
     path::{Path, PathBuf},
     sync::Arc,
@@ -10,7 +12,7 @@ use std::{
 
 use belay_git::{GlobalConfig, Layout};
 use belay_journal::{Raw, record};
-use belay_sandbox::{Profile, Spec, Stdio, Terminal};
+use belay_sandbox::{Furnishing, Profile, Spec, Stdio, Terminal};
 use belay_snapshot::{Id, Store};
 use bstr::ByteSlice;
 
@@ -30,6 +32,8 @@ pub struct Invocation {
     pub online: bool,
     /// A replay needs it too, since variables name it.
     pub ca_bundle: Option<Arc<str>>,
+    /// A resident's. They are not recorded.
+    pub furnishings: Vec<Furnishing>,
     /// What it is judged by. No replay is.
     pub terms: Arc<belay_invariants::Terms>,
 }
@@ -130,6 +134,7 @@ impl Invocation {
             online: run.online,
             terms: Arc::default(),
             ca_bundle: ca_bundle.map(|it| it.to_str_lossy().into()),
+            furnishings: Vec::new(),
         })
     }
 
@@ -143,6 +148,13 @@ impl Invocation {
             .iter()
             .find(|(it, _)| it == name)
             .map(|(_, value)| &**value)
+    }
+
+    /// Replaces whatever the caller passed under these names.
+    pub fn set_variables(&mut self, variables: Vec<(String, String)>) {
+        let mut env = BTreeMap::from_iter(mem::take(&mut self.env));
+        env.extend((variables.into_iter()).map(|(name, value)| (name.into(), value.into())));
+        self.env = env.into_iter().collect();
     }
 
     /// The workspace's repository, as git would find it with this environment.
@@ -182,6 +194,8 @@ impl Invocation {
             sockets: &[],
             linked: &[],
             fork: None,
+            furnishings: &self.furnishings,
+            resident: false,
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Steps that run a command.
 
+mod after;
 mod capture;
 mod confinement;
 mod dry;
@@ -13,21 +14,21 @@ mod watch;
 
 use std::{path::Path, sync::Arc, time::Instant};
 
+pub use after::Rejection;
 use belay_journal::record::{Action, Begin, Effects, Ending};
 use belay_sandbox::Stream;
 use belay_snapshot::{Id, Roots};
 pub use capture::Capture;
 pub use confinement::Confinement;
 pub use invocation::{Invocation, words};
-use network::Online;
 pub use network::{
-    add_header_keys, caller, credential_values, flags as network_flags, load_report,
-    variable_pairs, was_in_touch,
+    Online, Traffic, add_header_keys, caller, credential_values, flags as network_flags,
+    load_report, variable_pairs, was_in_touch,
 };
-pub use refused::Rejection;
+pub use refused::REFUSED;
 pub use remote::{Activity, Input, Remote};
 pub use request::{Request, variable};
-pub use watch::{Touched, ending};
+pub use watch::{Touched, denial, effects, ending};
 
 use crate::{
     config::{Config, Layers},
@@ -60,6 +61,7 @@ pub struct Finished {
     pub patches: Vec<crate::patch::Patch>,
     pub rejection: Option<Rejection>,
     pub judged: Option<Judged>,
+    pub resident: Option<crate::resident::Summary>,
 }
 
 impl From<Step> for Finished {
@@ -70,8 +72,19 @@ impl From<Step> for Finished {
             patches: Vec::new(),
             rejection: None,
             judged: None,
+            resident: None,
         }
     }
+}
+
+/// A command that has been through the gate, whether or not it may run.
+pub struct Gated {
+    pub workspace: Arc<Workspace>,
+    pub layers: Arc<Layers>,
+    /// As it was judged. If it is online, that has the one to run.
+    pub invocation: Invocation,
+    pub admission: Admission,
+    pub online: Option<Online>,
 }
 
 struct Runner<'a> {
@@ -95,44 +108,69 @@ impl Engine {
         client: &mut dyn Client,
     ) -> Result<Finished> {
         let _active = self.activity.enter(remote)?;
+        let gated = self.pass_gate(actor, &request, remote, client)?;
+        let runner = Runner {
+            trace: &request.trace,
+            ..gated.runner(self, actor, remote)
+        };
+        if !gated.admission.admits() {
+            return runner.refuse(request.dry_run, client);
+        }
+        if request.dry_run {
+            return runner.dry_run(client);
+        }
+        let (finished, failure) = runner.run(client)?;
+        let (workspace, layers) = (&*gated.workspace, &gated.layers);
+        let gate = (layers.has_hooks() && failure.is_none())
+            .then(|| self.gate(layers.clone(), &workspace.dir, &request, &gated.invocation))
+            .transpose()?;
+        let hooks = gate.as_ref().map(|gate| (gate, &gated.admission.ruling));
+        let aftermath = self.after_step(actor, workspace, &finished.step, hooks)?;
+        failure.map_or(Ok(()), Err)?;
+        Ok(Finished {
+            rejection: aftermath.rejection,
+            judged: aftermath.judged,
+            ..finished
+        })
+    }
+
+    /// It may wait for a person.
+    pub fn pass_gate(
+        &self,
+        actor: Actor,
+        request: &Request,
+        remote: &Remote,
+        client: &mut dyn Client,
+    ) -> Result<Gated> {
         let workspace = self.workspace(&request.workspace)?;
         request.check(&workspace.dir, &self.locations)?;
-        let (layers, invocation) = self.prepare(&request, &workspace.dir)?;
+        let (layers, invocation) = self.prepare(request, &workspace.dir)?;
         for warning in self.warnings(&layers) {
             client.warn(warning);
         }
         self.check_room(&layers.config)?;
-        let gate = self.gate(layers.clone(), &workspace.dir, &request, &invocation)?;
+        let gate = self.gate(layers.clone(), &workspace.dir, request, &invocation)?;
         let admission = gate.admit(actor, &workspace, remote, client)?;
         client.decided();
         let online = match admission.admits() {
             true => self.go_online(&gate, client)?,
             false => None,
         };
-        let runner = Runner {
-            engine: self,
-            workspace: &workspace,
-            actor,
-            config: &layers.config,
-            invocation: online.as_ref().map_or(&invocation, |it| &it.invocation),
-            admission: &admission,
-            online: online.as_ref(),
-            remote,
-            trace: &request.trace,
-        };
-        if !admission.admits() {
-            return runner.refuse(request.dry_run, client);
+        Ok(Gated {
+            workspace,
+            layers,
+            invocation,
+            admission,
+            online,
+        })
+    }
+
+    /// A step that ends because the daemon is stopping was interrupted, however it took the signal.
+    pub fn ending(&self, outcome: &belay_sandbox::Outcome) -> Ending {
+        match ending(&outcome.ending) {
+            Ending::Signaled(_) if self.activity.is_stopping() => Ending::Interrupted,
+            other => other,
         }
-        if request.dry_run {
-            return runner.dry_run(client);
-        }
-        let mut finished = runner.run(client)?;
-        if let Some(ruling) = gate.review(&finished.step, &admission.ruling) {
-            finished.rejection = Some(runner.reject(&finished.step, ruling)?);
-        } else {
-            finished.judged = self.judge(actor, &workspace, &finished.step);
-        }
-        Ok(finished)
     }
 
     /// The settings in force for a workspace, and what a request comes to under them.
@@ -152,6 +190,34 @@ impl Engine {
     }
 }
 
+impl Gated {
+    /// Records a command that was not admitted.
+    pub fn refuse(
+        &self,
+        engine: &Engine,
+        actor: Actor,
+        remote: &Remote,
+        client: &mut dyn Client,
+    ) -> Result<Finished> {
+        self.runner(engine, actor, remote).refuse(false, client)
+    }
+
+    fn runner<'a>(&'a self, engine: &'a Engine, actor: Actor, remote: &'a Remote) -> Runner<'a> {
+        let online = self.online.as_ref();
+        Runner {
+            engine,
+            workspace: &self.workspace,
+            actor,
+            config: &self.layers.config,
+            invocation: online.map_or(&self.invocation, |it| &it.invocation),
+            admission: &self.admission,
+            online,
+            remote,
+            trace: "",
+        }
+    }
+}
+
 impl Runner<'_> {
     fn beginning(&self, roots: &Roots, before: Id) -> Result<Begin> {
         let (store, admission) = (&self.engine.store, self.admission);
@@ -162,7 +228,8 @@ impl Runner<'_> {
         })
     }
 
-    fn run(&self, client: &mut dyn Client) -> Result<Finished> {
+    /// A step whose sandbox failed is on record too, and comes with the failure.
+    fn run(&self, client: &mut dyn Client) -> Result<(Finished, Option<belay_sandbox::Error>)> {
         let Self {
             engine,
             workspace,
@@ -181,12 +248,7 @@ impl Runner<'_> {
             &layout,
             &invocation.profile,
         )?;
-        let linked = locked
-            .state
-            .tracker
-            .as_mut()
-            .map(|tracker| tracker.linked_outside())
-            .unwrap_or_default();
+        let linked = locked.linked_outside();
         self.remote.check()?;
         let traces = locked.history().traces.len();
         let trace = locked.trace_or_current(self.trace)?;
@@ -206,14 +268,13 @@ impl Runner<'_> {
             linked: &linked,
             ..confinement.apply(invocation.spec(&workspace.id, &dirs))
         };
-        (self.online).inspect(|it| it.meter.charge_to(workspace, &step));
+        (self.online).inspect(|it| it.meter.charge_to(workspace, &step.trace, &step.begin.step));
         let network = self.online.map(|it| it.network.clone()).unwrap_or_default();
         let running = engine.sandboxes.start_with(&spec, &network);
         let not_started = running.is_err();
-        let watched = running.and_then(|running| self.watch(running, &roots, client));
+        let watched = running.and_then(|running| self.watch(running, client));
         let duration = started.elapsed();
-        let report = self.online.map(|it| it.close(engine));
-        let metered = self.online.map(|it| it.meter.finish(client));
+        let traffic = (self.online).map(|it| it.close(engine, &mut |it| client.warn(it)));
 
         // However it went, the step has begun and must be given an end.
         let mut locked = workspace.lock(engine, self.actor)?;
@@ -248,18 +309,14 @@ impl Runner<'_> {
             .as_ref()
             .map_or(0, |watched| watched.outcome.stdin_consumed);
         if let Some(watched) = &watched {
-            finish.ending = self.ending(&watched.outcome);
+            finish.ending = engine.ending(&watched.outcome);
             finish.effects = watched
                 .effects(&engine.store)
                 .inspect_err(|_| locked.abandon(index))?;
         }
-        if let Some((calls, denials)) = metered {
-            finish.effects.model_calls = calls;
-            finish.effects.denials.extend(denials);
-        }
         finish.effects.content = (self.online.map(|it| it.content.take())).unwrap_or_default();
-        if let Some(report) = report {
-            (self.record_network(report, &mut finish.effects))
+        if let Some(traffic) = traffic {
+            (traffic.record(&engine.store, &mut finish.effects))
                 .inspect_err(|_| locked.abandon(index))?;
         }
         finish.effects.notes.extend(
@@ -269,23 +326,10 @@ impl Runner<'_> {
                 .chain(failure.iter().map(ToString::to_string)),
         );
         let step = locked.finish(self.config, index, step, finish)?;
-        drop(locked);
-        self.audit_refusals(&step);
-        engine.audit_content(workspace, self.actor, &step);
-        failure.map_or(
-            Ok(Finished {
-                stdin_consumed,
-                ..step.into()
-            }),
-            |error| Err(error.into()),
-        )
-    }
-
-    /// A step that ends because the daemon is stopping was interrupted, however it took the signal.
-    fn ending(&self, outcome: &belay_sandbox::Outcome) -> Ending {
-        match ending(&outcome.ending) {
-            Ending::Signaled(_) if self.engine.activity.is_stopping() => Ending::Interrupted,
-            other => other,
-        }
+        let finished = Finished {
+            stdin_consumed,
+            ..step.into()
+        };
+        Ok((finished, failure))
     }
 }

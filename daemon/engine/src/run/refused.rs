@@ -1,27 +1,16 @@
-//! A step that policy does not let run, or that a hook denies after it has.
+//! A command that policy does not let run.
 
 use std::time::Duration;
 
-use belay_journal::{
-    Event,
-    record::{Effects, End, Ending},
-};
-use belay_policy::Ruling;
+use belay_journal::record::{Effects, End, Ending};
 
 use super::{Client, Finished, Runner};
 use crate::{
     error::Result,
-    revert::{self, Reverted},
     workspace::{Attribution, Finish, Step},
 };
 
-const REFUSED: Ending = Ending::NotStarted(126);
-
-pub struct Rejection {
-    pub ruling: Ruling,
-    /// `None` if the step left nothing to undo.
-    pub reverted: Option<Reverted>,
-}
+pub const REFUSED: Ending = Ending::NotStarted(126);
 
 impl Runner<'_> {
     /// It is recorded like any other, so that the trace shows what was tried.
@@ -59,22 +48,5 @@ impl Runner<'_> {
         drop(locked);
         client.snapshot_taken();
         Ok(Finished::from(step))
-    }
-
-    /// Undoes a step that a hook has denied. The user's own edits are kept, as by any undo.
-    pub(super) fn reject(&self, step: &Step, ruling: Ruling) -> Result<Rejection> {
-        let (engine, workspace, id) = (self.engine, self.workspace, &step.begin.step);
-        let event = Event {
-            outcome: "hook".into(),
-            ..workspace.event(self.actor, "hook_denied", &step.trace, id)
-        };
-        engine.audit(event, Some(workspace.dir.clone()))?;
-        let has_changes = (step.end.iter()).any(|end| !end.effects.changes.is_empty());
-        let undo = revert::Request::Undo(id.clone());
-        let reverted = match has_changes {
-            true => engine.revert_for(Some(&ruling), self.actor, workspace, &undo, false)?,
-            false => None,
-        };
-        Ok(Rejection { ruling, reverted })
     }
 }

@@ -3,7 +3,7 @@
 use std::{
     collections::HashMap,
     mem,
-    sync::Arc,
+    sync::{Arc, mpsc::Sender},
     time::{Duration, Instant},
 };
 
@@ -38,6 +38,9 @@ struct State {
     control: Option<Control>,
     early: Vec<Input>,
     stdin: Capture,
+    is_resident: bool,
+    /// Takes stdin in place of the sandbox.
+    diversion: Option<Sender<Input>>,
     untaken: usize,
     disturbed: bool,
     cancelled: bool,
@@ -45,6 +48,18 @@ struct State {
 }
 
 impl State {
+    fn deliver(&self, control: &Control, input: Input) {
+        match (input, &self.diversion) {
+            // It fails once the resident has ended.
+            (input @ (Input::Stdin(_) | Input::CloseStdin), Some(to)) => drop(to.send(input)),
+            (Input::Stdin(data), None) => control.stdin(data),
+            (Input::CloseStdin, None) => control.close_stdin(),
+            (Input::Signal(signal), _) => control.signal(signal),
+            (Input::Resize { rows, columns }, _) => control.resize(rows, columns),
+            (Input::CloseOutput(stream), _) => control.close_output(stream),
+        }
+    }
+
     fn check_interrupt(&mut self) {
         let is_due = self.cancelled || self.disturbed;
         if let Some(action) = self.on_interrupt.take_if(|_| is_due) {
@@ -58,7 +73,9 @@ impl Remote {
         let mut state = self.state.lock();
         match &input {
             Input::Stdin(data) => {
-                state.stdin.push(record::Stream::Stdin, data);
+                if !state.is_resident {
+                    state.stdin.push(record::Stream::Stdin, data);
+                }
                 state.untaken += data.len();
             }
             Input::Signal(signal) => {
@@ -75,7 +92,7 @@ impl Remote {
             return self.cancel();
         }
         match &state.control {
-            Some(control) => deliver(control, input),
+            Some(control) => state.deliver(control, input),
             None => state.early.push(input),
         }
     }
@@ -107,32 +124,30 @@ impl Remote {
         let mut state = self.state.lock();
         mem::take(&mut state.early)
             .into_iter()
-            .for_each(|input| deliver(&control, input));
+            .for_each(|input| state.deliver(&control, input));
         if state.cancelled {
             control.kill();
         }
         state.control = Some(control);
     }
 
-    pub(super) fn stdin_taken(&self) {
+    /// Its stdin is not recorded.
+    pub fn attach_resident(&self, control: Control, diversion: Option<Sender<Input>>) {
+        let mut state = self.state.lock();
+        (state.is_resident, state.diversion) = (true, diversion);
+        drop(state);
+        self.attach(control);
+    }
+
+    pub fn stdin_taken(&self) {
         self.state.lock().untaken = 0;
     }
 
     /// What the client sent as stdin, and whether it disturbed the step.
-    pub(super) fn detach(&self) -> (Capture, bool) {
+    pub fn detach(&self) -> (Capture, bool) {
         let mut state = self.state.lock();
-        state.control = None;
+        (state.control, state.diversion) = (None, None);
         (mem::take(&mut state.stdin), state.disturbed)
-    }
-}
-
-fn deliver(control: &Control, input: Input) {
-    match input {
-        Input::Stdin(data) => control.stdin(data),
-        Input::CloseStdin => control.close_stdin(),
-        Input::Signal(signal) => control.signal(signal),
-        Input::Resize { rows, columns } => control.resize(rows, columns),
-        Input::CloseOutput(stream) => control.close_output(stream),
     }
 }
 

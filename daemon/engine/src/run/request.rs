@@ -148,6 +148,7 @@ impl Request {
             profile,
             online: false,
             ca_bundle: None,
+            furnishings: Vec::new(),
             terms: layers.judging(&self.invariants, workspace)?.into(),
         })
     }

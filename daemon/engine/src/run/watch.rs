@@ -22,7 +22,6 @@ pub(super) struct Watched {
 
 struct Watcher<'a> {
     runner: &'a Runner<'a>,
-    roots: &'a Roots,
     client: &'a mut dyn Client,
     output: Capture,
 }
@@ -31,13 +30,11 @@ impl Runner<'_> {
     pub(super) fn watch(
         &self,
         running: Running,
-        roots: &Roots,
         client: &mut dyn Client,
     ) -> Result<Watched, belay_sandbox::Error> {
         self.remote.attach(running.control());
         let mut watcher = Watcher {
             runner: self,
-            roots,
             client,
             output: Capture::default(),
         };
@@ -78,19 +75,7 @@ impl Observer for Watcher<'_> {
             actor,
             ..
         } = *self.runner;
-        let unlink = || -> Result<bool> {
-            let locked = workspace.lock(engine, actor)?;
-            let Some((tracker, path)) = locked
-                .state
-                .tracker
-                .as_ref()
-                .zip(self.roots.tree_path(path))
-            else {
-                return Ok(false);
-            };
-            belay_snapshot::unlink_shared(tracker, &path)?;
-            Ok(true)
-        };
+        let unlink = || workspace.lock(engine, actor)?.unlink_shared(path);
         unlink().unwrap_or_else(|error| {
             self.client.warn(error.to_string());
             false
@@ -100,29 +85,38 @@ impl Observer for Watcher<'_> {
 
 impl Watched {
     pub(super) fn effects(&self, store: &Store) -> Result<Effects> {
-        let denial = |denial: &belay_sandbox::Denial| Denial {
-            kind: match denial.kind {
-                DenialKind::Write => "write",
-                DenialKind::Socket => "socket",
-                DenialKind::Network => "network",
-            }
-            .into(),
-            target: Raw::from_os(&denial.target),
-            remedy: denial.remedy.clone(),
-            routine: denial.routine,
-        };
-        let mut notes = self.outcome.notes.clone();
-        if let belay_sandbox::Ending::NotStarted { message, .. } = &self.outcome.ending {
-            notes.push(message.clone());
-        }
         Ok(Effects {
-            denials: self.outcome.denials.iter().map(denial).collect(),
-            notes,
             streams: [self.stdin.save(store)?, self.output.save(store)?].concat(),
             disturbed: self.disturbed,
-            usage: Some(super::usage::record(&self.outcome).into()),
-            ..Effects::default()
+            ..effects(&self.outcome)
         })
+    }
+}
+
+pub fn effects(outcome: &Outcome) -> Effects {
+    let mut notes = outcome.notes.clone();
+    if let belay_sandbox::Ending::NotStarted { message, .. } = &outcome.ending {
+        notes.push(message.clone());
+    }
+    Effects {
+        denials: outcome.denials.iter().map(denial).collect(),
+        notes,
+        usage: Some(super::usage::record(outcome).into()),
+        ..Effects::default()
+    }
+}
+
+pub fn denial(denial: &belay_sandbox::Denial) -> Denial {
+    Denial {
+        kind: match denial.kind {
+            DenialKind::Write => "write",
+            DenialKind::Socket => "socket",
+            DenialKind::Network => "network",
+        }
+        .into(),
+        target: Raw::from_os(&denial.target),
+        remedy: denial.remedy.clone(),
+        routine: denial.routine,
     }
 }
 

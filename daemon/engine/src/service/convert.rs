@@ -2,9 +2,9 @@
 
 use std::os::unix::ffi::OsStrExt;
 
-use belay_journal::record::{self, Action, ChangeKind, Ending, Kind, PathNote};
+use belay_journal::record::{self, Action, ChangeKind, Ending, Kind, PathNote, Via};
 use belay_proto::v1 as pb;
-use belay_snapshot::{Roots, Store};
+use belay_snapshot::{Id, Roots, Store};
 
 use crate::{
     error::Result,
@@ -65,6 +65,8 @@ pub fn brief_step(store: &Store, step: &Step) -> pb::Step {
         Verb::Restore => pb::Action::Restore,
         Verb::Accept => pb::Action::Accept,
         Verb::Edit => pb::Action::Edit,
+        Verb::Call => pb::Action::Call,
+        Verb::Unannounced => pb::Action::Unannounced,
     });
     message.set_ending(end.map_or(pb::Ending::Running, |end| match end.ending {
         Ending::Exited(_) => pb::Ending::Exited,
@@ -82,7 +84,7 @@ pub fn brief_step(store: &Store, step: &Step) -> pb::Step {
         message.content = (end.effects.content.iter().map(super::content::screening)).collect();
         (message.usage, message.limits) = end.effects.usage.as_deref().map(usage).unzip();
     }
-    if let Action::Run(run) = &begin.action {
+    if let Some(run) = begin.action.sandbox() {
         (message.cwd, message.profile) = (run.cwd.to_vec(), run.profile_name.clone());
         match words(store, run.argv) {
             Ok(argv) => message.argv = argv,
@@ -94,7 +96,44 @@ pub fn brief_step(store: &Store, step: &Step) -> pb::Step {
                 .push(format!("its command line cannot be read: {error}")),
         }
     }
+    if let Action::Call(call) = &begin.action {
+        call.cwd.iter().for_each(|cwd| message.cwd = cwd.to_vec());
+        let arguments = kept(store, step, call.arguments, "arguments", &mut message.notes);
+        message.call = Some(pb::ReportedCall {
+            via: match call.via {
+                Via::Mcp => "mcp".into(),
+                Via::Hook => "hook".into(),
+            },
+            tool: call.tool.clone(),
+            arguments_json: String::from_utf8_lossy(&arguments.unwrap_or_default()).into(),
+            reply: None,
+            reply_truncated: end.is_some_and(|end| end.effects.reply_truncated),
+        });
+    }
     message
+}
+
+pub fn add_reply(store: &Store, step: &Step, message: &mut pb::Step) {
+    let reply = step.end.as_ref().and_then(|end| end.effects.reply);
+    if let Some((call, reply)) = message.call.as_mut().zip(reply) {
+        call.reply = kept(store, step, reply, "reply", &mut message.notes);
+    }
+}
+
+/// An object that goes when its step is pruned. If it is missing otherwise, a note says why.
+fn kept(
+    store: &Store,
+    step: &Step,
+    id: Id,
+    what: &str,
+    notes: &mut Vec<String>,
+) -> Option<Vec<u8>> {
+    let found = (!step.pruned).then(|| store.get(id))?;
+    let note = |error: &_| match store.is_purged(id) {
+        true => format!("the record of its {what} was purged"),
+        false => format!("its {what} cannot be read: {error}"),
+    };
+    found.inspect_err(|error| notes.push(note(error))).ok()
 }
 
 fn change(roots: &Roots, change: &record::Change) -> pb::Change {
@@ -167,6 +206,7 @@ pub fn trace(workspace: &Workspace, history: &History, index: usize) -> pb::Trac
         workspace: workspace.dir.as_os_str().as_bytes().into(),
         started_unix_ms: trace.unix_ms,
         steps: trace.steps,
+        live: trace.live,
         current: index + 1 == history.traces.len(),
     }
 }

@@ -62,6 +62,7 @@ pub struct Service {
 }
 
 /// Where a blocking producer sends a stream's messages.
+#[derive(Clone)]
 struct Outlet<T>(mpsc::Sender<Result<T, Status>>);
 
 impl<T> Outlet<T> {

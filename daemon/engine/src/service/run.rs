@@ -6,7 +6,9 @@ use std::{
     time::Duration,
 };
 
-use belay_proto::v1::{self as pb, run_request::Request as Asked, run_response::Response as Told};
+use belay_proto::v1::{
+    self as pb, run_request::Request as Asked, run_response::Response as Told, run_start::Resident,
+};
 use belay_sandbox::{Grants, Stdio, Stream, Terminal};
 use parking_lot::Mutex;
 use tokio::{
@@ -127,13 +129,27 @@ async fn relay(
 }
 
 fn run(
-    engine: &Engine,
+    engine: &Arc<Engine>,
     actor: Actor,
-    start: pb::RunStart,
+    mut start: pb::RunStart,
     remote: &Arc<Remote>,
     client: &mut Caller,
 ) -> Result<pb::RunFinished> {
-    let finished = engine.run(actor, request(start)?, remote, client)?;
+    let (resident, mut request) = (start.resident.take(), request(start)?);
+    let plan = match resident {
+        None => None,
+        Some(Resident::Wrap(options)) => Some(crate::wrap::plan(engine, &mut request, options)?),
+        Some(Resident::Mcp(_)) => {
+            return Err(Error::usage(
+                "this daemon has no MCP proxy",
+                "upgrade Belay",
+            ));
+        }
+    };
+    let finished = match plan {
+        None => engine.run(actor, request, remote, client)?,
+        Some(plan) => engine.reside(actor, request, plan, remote, client)?,
+    };
     let roots = &finished.step.roots;
     let rejection = finished.rejection.map(|it| {
         Ok::<_, Error>(pb::Rejection {
@@ -144,8 +160,22 @@ fn run(
                 .transpose()?,
         })
     });
+    let mut step = convert::step(&engine.store, None, &finished.step)?;
+    step.dry_run &= finished.resident.is_none();
+    let resident = finished.resident.map(|it| pb::ResidentSummary {
+        trace: finished.step.trace.clone(),
+        calls: it.calls,
+        unannounced: it.unannounced,
+        refused_count: it.refused_count,
+        refused: (it
+            .refused
+            .iter()
+            .map(|it| convert::brief_step(&engine.store, it)))
+        .collect(),
+    });
     Ok(pb::RunFinished {
-        step: Some(convert::step(&engine.store, None, &finished.step)?),
+        step: Some(step),
+        resident,
         stdin_consumed: finished.stdin_consumed,
         diffs: finished
             .patches
@@ -252,6 +282,7 @@ fn size(window: pb::WindowSize) -> (u16, u16) {
     (clamp(window.rows), clamp(window.columns))
 }
 
+#[derive(Clone)]
 struct Caller {
     outlet: Outlet<pb::RunResponse>,
     bar: Arc<Mutex<Bar>>,

@@ -30,7 +30,11 @@ impl StepService for Service {
             let workspace = engine.workspace(&path(request.workspace))?;
             // The lock is not held while a slow client reads.
             for index in of_trace(engine, actor, &workspace, &request.trace)? {
-                let step = Some(read(&workspace.lock(engine, actor)?, index)?);
+                let step = Some(read(
+                    &workspace.lock(engine, actor)?,
+                    index,
+                    request.replies,
+                )?);
                 outlet.send(pb::ListStepsResponse { step })?;
             }
             Ok(())
@@ -49,6 +53,7 @@ impl StepService for Service {
                 audit_reveal(engine, actor, &workspace, &step, "show")?;
             }
             let mut message = convert::step(&engine.store, Some(locked.history()), &step)?;
+            convert::add_reply(&engine.store, &step, &mut message);
             let mut response = pb::GetStepResponse::default();
             for captured in step
                 .end
@@ -141,13 +146,17 @@ impl StepService for Service {
 
     async fn undo(&self, request: Request<pb::UndoRequest>) -> Reply<pb::UndoResponse> {
         self.unary(request, |engine, actor, it| {
-            let revert = revert(
-                engine,
-                actor,
-                it.workspace,
-                &revert::Request::Undo(it.step),
-                it.force,
-            )?;
+            let request = match (it.trace.is_empty(), it.step.is_empty()) {
+                (true, _) => revert::Request::Undo(it.step),
+                (false, true) => revert::Request::UndoTrace(it.trace),
+                (false, false) => {
+                    return Err(Error::usage(
+                        "both a step and a trace are named",
+                        "name one of them",
+                    ));
+                }
+            };
+            let revert = revert(engine, actor, it.workspace, &request, it.force)?;
             Ok(pb::UndoResponse { revert })
         })
         .await
@@ -236,12 +245,13 @@ pub(super) fn of_trace(
     Ok((0..history.steps.len()).filter(is_its).collect())
 }
 
-fn read(locked: &Locked<'_>, index: usize) -> Result<pb::Step> {
-    convert::step(
-        locked.store(),
-        Some(locked.history()),
-        &locked.history().read(&locked.workspace.dir, index)?,
-    )
+fn read(locked: &Locked<'_>, index: usize, with_reply: bool) -> Result<pb::Step> {
+    let step = locked.history().read(&locked.workspace.dir, index)?;
+    let mut message = convert::step(locked.store(), Some(locked.history()), &step)?;
+    if with_reply {
+        convert::add_reply(locked.store(), &step, &mut message);
+    }
+    Ok(message)
 }
 
 fn revert(
@@ -266,6 +276,7 @@ fn revert(
 pub(super) fn reverted(engine: &Engine, reverted: Reverted) -> Result<pb::Revert> {
     let Reverted {
         target,
+        target_count,
         step,
         roots,
         notes,
@@ -285,6 +296,7 @@ pub(super) fn reverted(engine: &Engine, reverted: Reverted) -> Result<pb::Revert
     let mut message = pb::Revert {
         status: status.into(),
         conflicts,
+        target_count: target_count as u64,
         target: Some(convert::brief_step(&engine.store, &target)),
         ..Default::default()
     };

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use belay_journal::record::Kind;
+use belay_journal::record::Action;
 use belay_verify::Basis;
 
 use crate::{run::was_in_touch, workspace::Step};
@@ -21,7 +21,7 @@ pub(super) struct Coverage {
 
 impl Coverage {
     pub(super) fn note(&mut self, step: &Step) {
-        self.observed += usize::from(step.begin.kind == Kind::Observed);
+        self.observed += usize::from(matches!(step.begin.action, Action::Edit));
         self.online += usize::from(was_in_touch(step));
         let Some(end) = &step.end else { return };
         if end.effects.overlaps.is_empty() {

@@ -7,7 +7,7 @@ mod runs;
 
 use std::{collections::HashSet, sync::Arc};
 
-use belay_journal::record::{Action, Ending, Kind, Stream};
+use belay_journal::record::{Action, Effects, Ending, Kind, Stream};
 use belay_snapshot::Entry;
 use belay_verify::{Cause, Check, Finding, Status};
 use coverage::Coverage;
@@ -64,7 +64,7 @@ impl Engine {
         let (_active, config) = (self.activity.enter(remote)?, self.config()?);
         let _reading = self.readers.read();
         let mut locked = workspace.lock(self, actor)?;
-        locked.close_interrupted(&config, &remote.progress)?;
+        locked.catch_up(&config, &remote.progress)?;
         let chosen = chosen_traces(locked.history(), name)?;
         // The records are read from the disk again, and with the lock held, so that they and the
         // audit log are of one moment.
@@ -84,9 +84,22 @@ impl Engine {
         let steps: Vec<Step> = steps
             .into_iter()
             .filter(|step| {
-                step.begin.kind != Kind::Observed || judged.findings.contains_key(&step.begin.step)
+                step.begin.kind != Kind::Observed
+                    || is_unannounced_change(step)
+                    || judged.findings.contains_key(&step.begin.step)
             })
             .collect();
+        if steps.iter().any(is_unannounced_change)
+            && !steps
+                .iter()
+                .any(|it| matches!(it.begin.action, Action::Run(_) | Action::Call(_)))
+        {
+            findings.push(unverified(
+                Check::Trace,
+                Cause::Unannounced,
+                "no command or tool call was announced, so nothing could be run again; only the changes were judged",
+            ));
+        }
         if steps.is_empty() && findings.is_empty() {
             findings.push(unverified(
                 Check::Trace,
@@ -137,7 +150,16 @@ impl Engine {
     }
 }
 
-/// The trace named; or the newest, with those that still had a step running when it started.
+fn is_unannounced_change(step: &Step) -> bool {
+    let has_changes = |it: &Effects| !it.changes.is_empty() || it.quarantine.is_some();
+    matches!(step.begin.action, Action::Unannounced(_))
+        && step
+            .end
+            .as_ref()
+            .is_none_or(|end| has_changes(&end.effects))
+}
+
+/// The trace named; or the newest, with those that still had a step or a resident running when it started.
 fn chosen_traces(history: &History, name: &str) -> Result<Vec<usize>> {
     let Some(newest) = history.find_trace(name)? else {
         return Ok(Vec::new());
@@ -154,9 +176,14 @@ fn chosen_traces(history: &History, name: &str) -> Result<Vec<usize>> {
             .steps
             .iter()
             .filter(|step| step.ended_ms.is_none_or(|ended| ended > started));
+        let had_resident = (0..newest).filter(|trace| {
+            history.unended.contains_key(trace)
+                || history.traces[*trace].resident_ended_ms > Some(started)
+        });
         chosen.extend(
             was_running
                 .map(|step| step.trace)
+                .chain(had_resident)
                 .filter(|&trace| history.traces[trace].damage.is_none()),
         );
     }
@@ -190,9 +217,13 @@ impl Replayer<'_> {
             .iter()
             .find(|it| it.stream == Stream::Stdin);
         match (&step.begin.action, end.ending) {
-            _ if step.begin.kind == Kind::Observed => Ok(Vec::new()),
+            _ if step.begin.kind == Kind::Observed && !is_unannounced_change(step) => {
+                Ok(Vec::new())
+            }
             // Nothing ran, and replaying it would run what policy refused.
-            (Action::Run(_), _) if step.begin.ruling.is_some_and(|it| !it.admits()) => {
+            (Action::Run(_) | Action::Call(_), _)
+                if step.begin.ruling.is_some_and(|it| !it.admits()) =>
+            {
                 Ok(Vec::new())
             }
             _ if step.pruned => cannot(Cause::Pruned, "its snapshots were pruned"),
@@ -222,6 +253,17 @@ impl Replayer<'_> {
                 cannot(Cause::Interactive, "somebody typed into it")
             }
             (Action::Run(run), _) => self.replay(step, run, end, coverage),
+            (Action::Call(_), _) => {
+                cannot(Cause::ReplayFailed, "calls of this kind cannot be replayed")
+            }
+            (Action::Unannounced(_), _) => Ok(vec![Finding {
+                status: Status::Warn,
+                ..unverified(
+                    Check::Replay,
+                    Cause::Unannounced,
+                    "no call announced these changes, so there is nothing to replay",
+                )
+            }]),
             (_, ending) => {
                 let mut findings = Vec::new();
                 if let Some(path) =

@@ -1,13 +1,13 @@
 //! An index of a workspace's traces and steps. The files are the truth; this is rebuilt from them.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap},
     path::{Path, PathBuf},
 };
 
 use belay_journal::{
     Log,
-    record::{Action, Begin, End, Ending, TraceRecord, WorkspaceRecord},
+    record::{Action, Begin, End, Ending, Residence, TraceRecord, WorkspaceRecord},
 };
 use belay_snapshot::{Id, Roots};
 
@@ -27,6 +27,10 @@ pub struct History {
     pub(super) running: BTreeSet<usize>,
     /// The step that ended last.
     pub(super) last_ended: Option<usize>,
+    /// The greatest `order` of any step.
+    pub(super) order: u64,
+    /// The traces whose residents have no end on record.
+    pub unended: BTreeMap<usize, Residence>,
 }
 
 #[derive(Clone)]
@@ -43,6 +47,9 @@ pub struct Trace {
     pub removed: bool,
     /// It carries on from a trace that was found damaged.
     pub after_damage: bool,
+    /// Its resident is running.
+    pub live: bool,
+    pub resident_ended_ms: Option<i64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,6 +60,8 @@ pub enum Verb {
     Restore,
     Accept,
     Edit,
+    Call,
+    Unannounced,
 }
 
 #[derive(Clone)]
@@ -74,8 +83,12 @@ pub struct Summary {
     pub accepted_by: Vec<usize>,
     /// The steps that were running when it began.
     pub(super) began_during: Vec<usize>,
+    /// For the undo of a whole trace: the steps besides `target`.
+    pub also_undone: Vec<usize>,
+    order: u64,
     begin_at: u64,
-    end_at: Option<u64>,
+    /// It rises with each record of one trace.
+    pub end_at: Option<u64>,
 }
 
 /// A step in full.
@@ -113,7 +126,17 @@ impl Verb {
             Action::Restore(target) => (Self::Restore, Some(target)),
             Action::Accept(target) => (Self::Accept, Some(target)),
             Action::Edit => (Self::Edit, None),
+            Action::Call(_) => (Self::Call, None),
+            Action::Unannounced(_) => (Self::Unannounced, None),
         }
+    }
+
+    pub fn is_residents(self) -> bool {
+        matches!(self, Self::Call | Self::Unannounced)
+    }
+
+    pub fn is_sandboxed(self) -> bool {
+        self == Self::Run || self.is_residents()
     }
 
     pub fn name(self) -> String {
@@ -121,7 +144,7 @@ impl Verb {
     }
 }
 
-const LOG: &str = "workspace.jsonl";
+pub(super) const LOG: &str = "workspace.jsonl";
 
 impl History {
     /// The workspace whose history is in `dir`. An error if there are traces and that cannot be
@@ -152,6 +175,8 @@ impl History {
             open: BTreeSet::new(),
             running: BTreeSet::new(),
             last_ended: None,
+            order: 0,
+            unended: BTreeMap::new(),
         };
         records
             .iter()
@@ -164,12 +189,33 @@ impl History {
             (history.traces[index].log, history.traces[index].damage) =
                 (contents.log, contents.damage);
         }
+        history.interleave();
         // A marker of pruning names a step, and only now are the steps known.
         let pruned = records
             .iter()
             .filter(|record| matches!(record, WorkspaceRecord::Pruned { .. }));
         pruned.for_each(|record| history.note_workspace(record));
         Ok(history)
+    }
+
+    /// Traces are read one after another, but several can have been written at once.
+    fn interleave(&mut self) {
+        if !self.steps.is_sorted_by_key(|step| step.order) {
+            let mut steps: Vec<_> = self.steps.drain(..).enumerate().collect();
+            steps.sort_by_key(|(_, step)| step.order);
+            let mut moved = vec![0; steps.len()];
+            for (new, (old, _)) in steps.iter().enumerate() {
+                moved[*old] = new;
+            }
+            self.steps.extend(steps.into_iter().map(|(_, step)| step));
+            let named = self.steps.iter_mut().flat_map(|step| {
+                (step.target.iter_mut().chain(&mut step.accepted_by)).chain(&mut step.also_undone)
+            });
+            (named.chain(self.by_id.values_mut())).for_each(|index| *index = moved[*index]);
+            self.open = self.open.iter().map(|&index| moved[index]).collect();
+            let ended = (0..self.steps.len()).filter(|&index| self.steps[index].after.is_some());
+            self.last_ended = ended.max_by_key(|&index| self.steps[index].ended_ms);
+        }
     }
 
     pub(super) fn note_workspace(&mut self, record: &WorkspaceRecord) {
@@ -180,18 +226,33 @@ impl History {
                 unix_ms,
                 audit_seq,
                 after_damage,
-            } => self.traces.push(Trace {
-                id: trace.clone(),
-                name: name.clone(),
-                unix_ms: *unix_ms,
-                audit_seq: *audit_seq,
-                log: Log::new(self.dir.join(format!("traces/{trace}.jsonl"))),
-                steps: 0,
-                statements: Vec::new(),
-                damage: None,
-                removed: false,
-                after_damage: *after_damage,
-            }),
+                resident,
+            } => {
+                let unended = resident
+                    .iter()
+                    .map(|it| (self.traces.len(), (**it).clone()));
+                self.unended.extend(unended);
+                self.traces.push(Trace {
+                    id: trace.clone(),
+                    name: name.clone(),
+                    unix_ms: *unix_ms,
+                    audit_seq: *audit_seq,
+                    log: Log::new(self.dir.join(format!("traces/{trace}.jsonl"))),
+                    steps: 0,
+                    statements: Vec::new(),
+                    damage: None,
+                    removed: false,
+                    after_damage: *after_damage,
+                    live: false,
+                    resident_ended_ms: None,
+                });
+            }
+            WorkspaceRecord::ResidentEnded { trace, unix_ms } => {
+                if let Some(index) = self.traces.iter().rposition(|it| it.id == *trace) {
+                    self.traces[index].resident_ended_ms = Some(*unix_ms);
+                    self.unended.remove(&index);
+                }
+            }
             WorkspaceRecord::Pruned { through, except } => {
                 let count = self.position(through).map_or(0, |index| index + 1);
                 self.steps[..count]
@@ -221,6 +282,7 @@ impl History {
         self.by_id.insert(begin.step.clone(), self.steps.len());
         self.open.insert(self.steps.len());
         self.traces[trace].steps += 1;
+        self.order = self.order.max(begin.order);
         self.steps.push(Summary {
             id: begin.step.clone(),
             trace,
@@ -236,6 +298,8 @@ impl History {
             undone: false,
             accepted_by: Vec::new(),
             began_during: self.running.iter().copied().collect(),
+            also_undone: Vec::new(),
+            order: begin.order,
             begin_at,
             end_at: None,
         });
@@ -247,7 +311,10 @@ impl History {
         };
         self.open.remove(&index);
         self.last_ended = Some(index);
+        let also_undone = end.effects.also_undone.iter();
+        let also_undone = also_undone.filter_map(|it| self.position(it)).collect();
         let step = &mut self.steps[index];
+        step.also_undone = also_undone;
         (step.end_at, step.after) = (Some(end_at), Some(end.after));
         step.ended_ms = Some(step.unix_ms + (end.duration_us / 1000) as i64);
         step.has_changes = !end.effects.changes.is_empty();
@@ -264,6 +331,9 @@ impl History {
                 ..
             } = self.steps[reverter]
             {
+                for also in self.steps[reverter].also_undone.clone() {
+                    self.steps[also].undone = undone;
+                }
                 self.steps[target].undone = undone;
                 (reverter, undone) = (target, !undone);
             }

@@ -2,6 +2,8 @@
 
 mod changes;
 mod history;
+mod interrupted;
+mod mix;
 mod pipeline;
 mod place;
 mod registry;
@@ -9,14 +11,18 @@ mod statements;
 mod survey;
 mod traces;
 
-use std::{fs, path::PathBuf, sync::Arc};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
-use belay_journal::{Event, Log, Stored, record::TraceRecord};
+use belay_journal::{Durability, Event, Log, Stored};
 use belay_snapshot::{Id, Store, Tracker};
 pub use changes::{Attribution, change};
 pub use history::{History, Step, Summary, Trace, Verb};
+pub use mix::{mix, mix_from};
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard, RwLockReadGuard};
-pub use pipeline::{Finish, beginning};
+pub use pipeline::{Finish, beginning, outside_roots};
 pub use place::{check_fit_for_steps, resolve};
 pub use registry::{Registry, id_of};
 pub use survey::Survey;
@@ -25,6 +31,7 @@ use crate::{
     engine::{Actor, Engine},
     error::Result,
     fork::Forks,
+    resident::Tenancy,
 };
 
 pub struct Workspace {
@@ -44,6 +51,9 @@ pub struct State {
     /// The workspace when no step was last running, which is what a step's files are judged against.
     /// Its own before-snapshot could hold what another step, still running, has planted.
     pub trusted: Option<Id>,
+    pub residents: Vec<Tenancy>,
+    /// The workspace when a step last ended, or a resident started.
+    pub frontier: Option<Id>,
 }
 
 /// Only through this can a workspace be snapshotted or its history changed.
@@ -88,6 +98,8 @@ impl Workspace {
                 tracker: None,
                 survey: Survey::default(),
                 trusted: None,
+                residents: Vec::new(),
+                frontier: None,
             },
         };
         let state = MutexGuard::map(state, |state| state.insert(loaded));
@@ -97,21 +109,6 @@ impl Workspace {
             actor,
             state,
             _no_sweep: None,
-        })
-    }
-
-    /// Whether its newest trace ends in the middle of a step. This reads far less than [`Workspace::lock`].
-    pub fn seems_interrupted(&self) -> bool {
-        let traces = fs::read_dir(self.state_dir.join("traces"))
-            .into_iter()
-            .flatten()
-            .flatten();
-        let newest = traces.max_by_key(|trace| trace.metadata().and_then(|it| it.modified()).ok());
-        newest.is_some_and(|trace| {
-            matches!(
-                Log::last_short_record(&trace.path()),
-                Some(TraceRecord::Begin(_))
-            )
         })
     }
 
@@ -128,10 +125,11 @@ impl Workspace {
     fn append<R: Stored>(
         &self,
         engine: &Engine,
+        durability: Durability,
         log: &mut Log<R>,
         entries: &[(R, Event)],
     ) -> Result<Vec<u64>> {
-        let offsets = engine.journal.append(log, entries)?;
+        let offsets = engine.journal.append_as(durability, log, entries)?;
         for (_, event) in entries {
             engine.announce(event.clone(), Some(self.dir.clone()));
         }
@@ -146,6 +144,22 @@ impl<'a> Locked<'a> {
 
     pub fn history(&self) -> &History {
         &self.state.history
+    }
+
+    /// A few paths that cover every file of the newest snapshot that has a hard link outside the workspace.
+    pub fn linked_outside(&mut self) -> Vec<PathBuf> {
+        (self.state.tracker.as_mut().map(Tracker::linked_outside)).unwrap_or_default()
+    }
+
+    /// Replaces the files at one of those paths by private copies. False if it cannot be found.
+    pub fn unlink_shared(&self, path: &Path) -> Result<bool> {
+        let tracker = self.state.tracker.as_ref();
+        let Some((tracker, path)) = tracker.and_then(|it| Some((it, it.roots().tree_path(path)?)))
+        else {
+            return Ok(false);
+        };
+        belay_snapshot::unlink_shared(tracker, &path)?;
+        Ok(true)
     }
 }
 

@@ -4,7 +4,7 @@ use std::{sync::atomic::Ordering::Relaxed, time::Duration};
 
 use belay_git::Layout;
 use belay_journal::{
-    Raw, now_ms,
+    Durability, Raw, now_ms,
     record::{Action, Begin, Effects, End, Ending, Kind, TraceRecord},
 };
 use belay_snapshot::{Id, Progress, Roots, Time, Tracker};
@@ -15,8 +15,9 @@ use crate::{
     config::Config,
     error::{Error, Result},
     guard::Guard,
-    run::Invocation,
 };
+
+const OVERLAP_LIMIT: usize = 100;
 
 /// How a step went.
 pub struct Finish<'a> {
@@ -30,15 +31,20 @@ pub struct Finish<'a> {
 }
 
 impl Locked<'_> {
-    /// The workspace's roots as they are now. They stay as they are while a step runs.
+    /// The workspace's roots as they are now. They stay as they are while a step or a resident runs.
     pub fn roots(&self, layout: &Layout) -> Roots {
         match &self.state.tracker {
-            Some(tracker) if !self.history().running.is_empty() => tracker.roots().clone(),
+            Some(tracker)
+                if !self.history().running.is_empty() || !self.state.residents.is_empty() =>
+            {
+                tracker.roots().clone()
+            }
             _ => Roots::new(self.workspace.dir.clone(), layout.outside_root.clone()),
         }
     }
 
     /// The snapshot that a step starts from. `suspect` paths are examined whatever the change queue says.
+    /// What residents have done outside their calls is on record by then.
     pub fn snapshot_before(
         &mut self,
         config: &Config,
@@ -47,7 +53,10 @@ impl Locked<'_> {
         progress: &Progress,
     ) -> Result<Id> {
         self.close_interrupted(config, progress)?;
-        let snapshot = self.tracker(config, roots).snapshot(suspect, progress)?;
+        let snapshot = match self.state.residents.is_empty() {
+            true => self.tracker(config, roots).snapshot(suspect, progress)?,
+            false => self.snapshot_among_residents(config, roots, suspect, progress)?,
+        };
         if progress.over_budget.load(Relaxed) {
             self.state.tracker = None;
             return Err(Error::usage(
@@ -61,7 +70,7 @@ impl Locked<'_> {
         Ok(snapshot)
     }
 
-    fn tracker(&mut self, config: &Config, roots: &Roots) -> &mut Tracker {
+    pub fn tracker(&mut self, config: &Config, roots: &Roots) -> &mut Tracker {
         let state = &mut *self.state;
         let tracker = state.tracker.get_or_insert_with(|| {
             let last = state
@@ -97,9 +106,44 @@ impl Locked<'_> {
     }
 
     pub fn begin_in(&mut self, trace: usize, begin: Begin) -> Result<(usize, Step)> {
+        self.begin_as(Durability::Synced, trace, begin)
+    }
+
+    /// For a call that can change nothing but the workspace. If its before-snapshot is durable already,
+    /// its beginning waits for the sync of its end. After a loss of power its changes are then found
+    /// as its resident's, and can be undone as well.
+    pub fn begin_contained(&mut self, trace: usize, begin: Begin) -> Result<(usize, Step)> {
+        match self.state.frontier == Some(begin.before) {
+            true => self.begin_as(Durability::Deferred, trace, begin),
+            false => self.begin_in(trace, begin),
+        }
+    }
+
+    /// Records a step that is over already, with one sync.
+    pub fn record_whole(&mut self, trace: usize, begin: Begin, mut end: End) -> Result<Step> {
+        let running = self.history().running().take(OVERLAP_LIMIT);
+        end.effects.overlaps = running
+            .map(|it| self.history().steps[it].id.clone())
+            .collect();
+        let mut records = self.observe(trace, &begin)?;
+        records.extend([
+            TraceRecord::Begin(begin.clone()),
+            TraceRecord::End(end.clone()),
+        ]);
+        self.append(Durability::Synced, trace, records)?;
+        let trace = &self.history().traces[trace].id;
+        Ok(Step::new(&self.workspace.dir, trace, begin, Some(end)))
+    }
+
+    fn begin_as(
+        &mut self,
+        durability: Durability,
+        trace: usize,
+        begin: Begin,
+    ) -> Result<(usize, Step)> {
         let mut records = self.observe(trace, &begin)?;
         records.push(TraceRecord::Begin(begin.clone()));
-        self.append(trace, records)?;
+        self.append(durability, trace, records)?;
 
         let index = self.history().steps.len() - 1;
         if self.history().running.is_empty() {
@@ -120,15 +164,13 @@ impl Locked<'_> {
     /// What changed since the trace's last step ended, as a step of its own.
     fn observe(&mut self, trace: usize, next: &Begin) -> Result<Vec<TraceRecord>> {
         let (store, history) = (self.store(), self.history());
-        let last = history
-            .last_ended
-            .filter(|&last| !history.steps[last].pruned && history.running.is_empty());
-        let last = last
-            .map(|last| &history.steps[last])
-            .filter(|last| last.trace == trace);
-        let Some(before) = last
-            .and_then(|last| last.after)
-            .filter(|&after| after != next.before)
+        let last = (history.last_ended.map(|last| &history.steps[last]))
+            .filter(|last| !last.pruned && last.trace == trace);
+        let since = match history.traces[trace].live {
+            true => self.state.frontier,
+            false => last.and_then(|last| last.after),
+        };
+        let Some(before) = since.filter(|&it| it != next.before && history.running.is_empty())
         else {
             return Ok(Vec::new());
         };
@@ -167,6 +209,58 @@ impl Locked<'_> {
         &mut self,
         config: &Config,
         index: usize,
+        step: Step,
+        mut finish: Finish<'_>,
+    ) -> Result<Step> {
+        self.abandon(index);
+        let written = finish.attribution.written;
+        let after = self.snapshot_after(config, &step.roots, written, &mut finish.effects)?;
+        self.finish_at(after, config, index, step, finish)
+    }
+
+    pub fn snapshot_after(
+        &mut self,
+        config: &Config,
+        roots: &Roots,
+        written: &[BString],
+        effects: &mut Effects,
+    ) -> Result<Id> {
+        let (tracker, progress) = (self.tracker(config, roots), Progress::default());
+        effects
+            .intended
+            .inspect(|&intended| tracker.expect(intended));
+        let after = tracker.snapshot(written, &progress)?;
+        if progress.over_budget.load(Relaxed) {
+            effects.notes.push(
+                "it wrote more than the snapshot quota, so some files are known by name only"
+                    .into(),
+            );
+        }
+        Ok(after)
+    }
+
+    /// Quarantines what `guard` objects to, and returns the workspace as that leaves it.
+    pub fn enforce(
+        &mut self,
+        config: &Config,
+        guard: &Guard,
+        (trusted, after): (Id, Id),
+        explains: &dyn Fn(&[u8]) -> bool,
+        effects: &mut Effects,
+    ) -> Result<Id> {
+        let moved = guard.enforce(self.store(), (trusted, after), explains, effects)?;
+        if moved.is_empty() {
+            return Ok(after);
+        }
+        Ok((self.tracker(config, guard.roots())).snapshot(&moved, &Progress::default())?)
+    }
+
+    /// [`Self::finish`], for a caller that has taken the snapshot and has held the lock since.
+    pub fn finish_at(
+        &mut self,
+        mut after: Id,
+        config: &Config,
+        index: usize,
         mut step: Step,
         finish: Finish<'_>,
     ) -> Result<Step> {
@@ -178,31 +272,15 @@ impl Locked<'_> {
             mut effects,
         } = finish;
         self.abandon(index);
-        let progress = Progress::default();
-        let tracker = self.tracker(config, &step.roots);
-        effects
-            .intended
-            .inspect(|&intended| tracker.expect(intended));
-        let mut after = tracker.snapshot(attribution.written, &progress)?;
-        if progress.over_budget.load(Relaxed) {
-            effects.notes.push(
-                "it wrote more than the snapshot quota, so some files are known by name only"
-                    .into(),
-            );
-        }
         if let Some(guard) = guard {
             let trusted = self.state.trusted.unwrap_or(step.begin.before);
-            let moved = guard.enforce(
-                self.store(),
+            after = self.enforce(
+                config,
+                guard,
                 (trusted, after),
                 attribution.explains,
                 &mut effects,
             )?;
-            if !moved.is_empty() {
-                after = self
-                    .tracker(config, &step.roots)
-                    .snapshot(&moved, &progress)?;
-            }
         }
         let store = self.store();
         self.state.survey.describe(
@@ -221,9 +299,13 @@ impl Locked<'_> {
             effects,
         };
         self.append(
+            Durability::Synced,
             self.history().steps[index].trace,
             vec![TraceRecord::End(end.clone())],
         )?;
+        for resident in &mut self.state.residents {
+            resident.pass_over(store, step.begin.before, &end);
+        }
         step.end = Some(end);
         Ok(step)
     }
@@ -235,7 +317,6 @@ impl Locked<'_> {
 
     /// The steps that began after this one, and those that were running when it began.
     fn overlaps(&self, index: usize) -> Vec<String> {
-        const LIMIT: usize = 100;
         let history = self.history();
         let overlapping = history.steps[index]
             .began_during
@@ -243,64 +324,28 @@ impl Locked<'_> {
             .copied()
             .chain(index + 1..history.steps.len());
         overlapping
-            .take(LIMIT)
+            .take(OVERLAP_LIMIT)
             .map(|other| history.steps[other].id.clone())
             .collect()
     }
 
-    /// Whether a crash or a failed write left a step without an end.
-    pub fn has_interrupted(&self) -> bool {
-        self.interrupted().is_some()
-    }
-
-    fn interrupted(&self) -> Option<usize> {
-        let history = self.history();
-        let mut abandoned = history.open.difference(&history.running).copied();
-        abandoned.find(|&index| history.traces[history.steps[index].trace].damage.is_none())
-    }
-
-    /// Gives such steps an end. Whatever has changed since they began counts as theirs.
-    pub fn close_interrupted(&mut self, config: &Config, progress: &Progress) -> Result<()> {
-        while let Some(index) = self.interrupted() {
-            let step = self.history().read(&self.workspace.dir, index)?;
-            let (store, roots) = (self.store(), &step.roots);
-            self.state.trusted.get_or_insert(step.begin.before);
-            self.tracker(config, roots).snapshot(&[], progress)?;
-            let guard = match &step.begin.action {
-                Action::Run(run) => {
-                    let (profile, layout) = (
-                        Invocation::profile(store, run)?,
-                        Layout::discover(roots.workspace(), None),
-                    );
-                    Some(Guard::new(
-                        store,
-                        &mut self.state.survey,
-                        step.begin.before,
-                        roots,
-                        &layout,
-                        &profile,
-                    )?)
-                }
-                _ => None,
-            };
-            let note = "it was cut off, so its changes include any that were made before Belay next looked";
-            let finish = Finish {
-                ending: Ending::Interrupted,
-                duration: Duration::ZERO,
-                attribution: Attribution::UNKNOWN,
-                guard: guard.as_ref(),
-                effects: Effects {
-                    notes: vec![note.into()],
-                    ..Effects::default()
-                },
-            };
-            self.finish(config, index, step, finish)?;
+    pub(super) fn append(
+        &mut self,
+        durability: Durability,
+        trace: usize,
+        mut records: Vec<TraceRecord>,
+    ) -> Result<()> {
+        let (workspace, state) = (self.workspace, &mut *self.state);
+        let history = &mut state.history;
+        let durability = match durability {
+            Durability::Synced if history.traces[trace].live => Durability::SyncedAhead,
+            other => other,
+        };
+        for (record, order) in records.iter_mut().zip(history.order + 1..) {
+            if let TraceRecord::Begin(begin) = record {
+                begin.order = order;
+            }
         }
-        Ok(())
-    }
-
-    pub(super) fn append(&mut self, trace: usize, records: Vec<TraceRecord>) -> Result<()> {
-        let (workspace, history) = (self.workspace, &mut self.state.history);
         let audited = |record: TraceRecord| {
             let (name, step, outcome) = match &record {
                 TraceRecord::Begin(begin) => (
@@ -316,9 +361,17 @@ impl Locked<'_> {
             (record, event)
         };
         let entries: Vec<_> = records.into_iter().map(audited).collect();
-        let offsets = workspace.append(self.engine, &mut history.traces[trace].log, &entries)?;
+        let offsets = workspace.append(
+            self.engine,
+            durability,
+            &mut history.traces[trace].log,
+            &entries,
+        )?;
         for (offset, (record, _)) in offsets.into_iter().zip(&entries) {
             history.note(trace, offset, record);
+            if let TraceRecord::End(end) = record {
+                state.frontier = Some(end.after);
+            }
         }
         Ok(())
     }
@@ -330,14 +383,15 @@ pub fn beginning(step: String, action: Action, roots: &Roots, before: Id) -> Beg
         kind: Kind::Executed,
         action,
         unix_ms: now_ms(),
+        order: 0,
         before,
-        outside_roots: roots
-            .iter()
-            .skip(1)
-            .map(|root| Raw::from_os(&root.dir))
-            .collect(),
+        outside_roots: outside_roots(roots),
         ruling: None,
     }
+}
+
+pub fn outside_roots(roots: &Roots) -> Vec<Raw> {
+    (roots.iter().skip(1).map(|root| Raw::from_os(&root.dir))).collect()
 }
 
 fn outcome(ending: Ending) -> String {

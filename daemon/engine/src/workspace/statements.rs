@@ -51,7 +51,11 @@ impl Locked<'_> {
                 .collect(),
             after_step: newest.map(|step| step.id.clone()),
         };
-        self.append(trace, vec![TraceRecord::Statement(statement.clone())])?;
+        self.append(
+            belay_journal::Durability::Synced,
+            trace,
+            vec![TraceRecord::Statement(statement.clone())],
+        )?;
         Ok((trace, statement))
     }
 }

@@ -1,6 +1,9 @@
 //! Starting traces, and finding traces and steps by what a user calls them.
 
-use belay_journal::{Raw, now_ms, record::WorkspaceRecord};
+use belay_journal::{
+    Durability, Raw, now_ms,
+    record::{Residence, WorkspaceRecord},
+};
 
 use super::{History, Locked, new_id};
 use crate::error::{Error, Result};
@@ -13,10 +16,35 @@ const STEP_LIMIT: u64 = 1_000_000;
 impl Locked<'_> {
     /// Starts a trace, makes it the current one, and returns its index.
     pub fn new_trace(&mut self, name: &str) -> Result<usize> {
-        self.start_trace(name, false)
+        self.start_trace(name, false, None)
     }
 
-    fn start_trace(&mut self, name: &str, after_damage: bool) -> Result<usize> {
+    /// The same for a resident that is about to start. This makes its snapshot durable.
+    pub fn new_resident_trace(&mut self, name: &str, residence: Residence) -> Result<usize> {
+        let (name, before) = (
+            &name[..name.floor_char_boundary(NAME_LIMIT)],
+            residence.before,
+        );
+        let trace = self.start_trace(name, false, Some(residence.into()))?;
+        self.state.frontier = Some(before);
+        Ok(trace)
+    }
+
+    pub fn end_residence(&mut self, trace: usize) -> Result<()> {
+        let id = self.history().traces[trace].id.clone();
+        let record = WorkspaceRecord::ResidentEnded {
+            trace: id.clone(),
+            unix_ms: now_ms(),
+        };
+        self.record(record, "resident_ended", &id)
+    }
+
+    fn start_trace(
+        &mut self,
+        name: &str,
+        after_damage: bool,
+        resident: Option<Box<Residence>>,
+    ) -> Result<usize> {
         if name.len() > NAME_LIMIT {
             return Err(Error::usage(
                 format!("a trace's name is at most {NAME_LIMIT} bytes"),
@@ -34,6 +62,7 @@ impl Locked<'_> {
             unix_ms: now_ms(),
             audit_seq: self.engine.journal.audit_head().seq,
             after_damage,
+            resident,
         };
         self.record(record, "trace_started", &trace)?;
         Ok(self.history().traces.len() - 1)
@@ -49,7 +78,7 @@ impl Locked<'_> {
         }
         match last.damage.is_some() {
             false if last.steps < STEP_LIMIT => Ok(self.history().traces.len() - 1),
-            damaged => self.start_trace("", damaged),
+            damaged => self.start_trace("", damaged, None),
         }
     }
 
@@ -74,8 +103,12 @@ impl Locked<'_> {
     /// Appends to the workspace's own log.
     pub fn record(&mut self, record: WorkspaceRecord, event: &str, trace: &str) -> Result<()> {
         let entries = [(record, self.workspace.event(self.actor, event, trace, ""))];
-        self.workspace
-            .append(self.engine, &mut self.state.history.log, &entries)?;
+        self.workspace.append(
+            self.engine,
+            Durability::Synced,
+            &mut self.state.history.log,
+            &entries,
+        )?;
         self.state.history.note_workspace(&entries[0].0);
         Ok(())
     }

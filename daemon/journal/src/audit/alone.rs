@@ -69,7 +69,7 @@ impl AuditLog {
             offset,
             bytes: batch.bytes.clone().into(),
         };
-        redo.commit(&[append], || {
+        redo.commit(&[append], false, || {
             (file.write_all_at(&batch.bytes, offset))
                 .inspect_err(|_| drop(file.set_len(offset)))
                 .map_err(failed("write", &batch.file))

@@ -66,7 +66,7 @@ pub(crate) fn start(
     rules.extend(home.rules);
     request.command.env = home.env;
     if !rules.iter().any(|(_, zone)| *zone == Zone::Workspace) {
-        request.linked.clear();
+        request.guarded.linked.clear();
     }
     let fence = Fence {
         version: VERSION,

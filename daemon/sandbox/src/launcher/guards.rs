@@ -10,7 +10,10 @@ use std::os::fd::OwnedFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{CWD, FileType, Mode, OFlags, ResolveFlags, fstat, openat2};
+use rustix::fs::{
+    AtFlags, CWD, FileType, Mode, OFlags, ResolveFlags, StatxAttributes, StatxFlags, fstat,
+    openat2, statx,
+};
 use rustix::io::Errno;
 use rustix::net::{AddressFamily, SocketAddrUnix, SocketFlags, SocketType, connect, socket_with};
 
@@ -18,7 +21,7 @@ use super::mounts;
 use super::root::Root;
 use crate::path::RawPath;
 use crate::plan::{Plan, Zone};
-use crate::wire::{Doing, Failure, Request};
+use crate::wire::{Doing, Failure, Guarded};
 
 /// Which zone each path of the sandbox lies in.
 pub(super) struct Zones {
@@ -67,12 +70,12 @@ impl Zones {
     }
 }
 
-/// Returns the indices of the entries of `request.linked` whose mounts may be lifted.
+/// Returns the entries of `request.linked` whose mounts may be lifted. What is guarded already is left as it is.
 pub(super) fn apply(
     root: &Root,
-    request: &Request,
+    request: &Guarded,
     zones: &mut Zones,
-) -> Result<Vec<usize>, Failure> {
+) -> Result<Vec<PathBuf>, Failure> {
     let mut pins = BTreeSet::new();
     for path in &request.protect {
         if zones.of(path).is_writable() {
@@ -80,6 +83,7 @@ pub(super) fn apply(
             pins.extend(above.take_while(|dir| !zones.mounts.contains_key(*dir)));
         }
     }
+    pins.retain(|dir| !zones.is_pinned(dir));
     root.pin(pins.iter().copied())
         .doing("pinning directories")?;
     zones.pins.extend(pins.into_iter().map(PathBuf::from));
@@ -89,7 +93,7 @@ pub(super) fn apply(
         let needed = match zone {
             Zone::Linked => zones.of(path) == Zone::Workspace,
             Zone::Protected => zones.of(path).is_writable() || zones.of(path) == Zone::Linked,
-            _ => zones.of(path) != Zone::Socket,
+            _ => zones.of(path) != Zone::Socket && zones.mounts.get(path) != Some(&zone),
         };
         let made = needed
             && (find(path).and_then(|target| target.as_ref().map_or(Ok(false), make)))
@@ -107,12 +111,12 @@ pub(super) fn apply(
     };
     let irreplaceable: Vec<_> = guarded().filter(is_shared).collect();
     let mut linked = Vec::new();
-    for (index, path) in request.linked.iter().enumerate() {
+    for path in &request.linked {
         if !guarded().any(|above| path.starts_with(&**above))
             && guard(path, Zone::Linked, &freeze)?
             && !irreplaceable.iter().any(|file| file.starts_with(&**path))
         {
-            linked.push(index);
+            linked.push(path.0.clone());
         }
     }
     for path in &request.protect {
@@ -127,6 +131,25 @@ pub(super) fn apply(
         })?;
     }
     Ok(linked)
+}
+
+/// Forgets the guards that the host has detached, by replacing or removing what they were on.
+pub(super) fn forget_lapsed<'a>(paths: impl Iterator<Item = &'a RawPath>, zones: &mut Zones) {
+    for path in paths {
+        let is_guard = matches!(
+            zones.mounts.get(&**path),
+            Some(Zone::Protected | Zone::Masked | Zone::Linked | Zone::Hidden)
+        );
+        let is_mounted_on = || {
+            statx(CWD, &**path, AtFlags::SYMLINK_NOFOLLOW, StatxFlags::empty())
+                .is_ok_and(|it| it.stx_attributes.contains(StatxAttributes::MOUNT_ROOT))
+        };
+        if is_guard && !is_mounted_on() {
+            zones.remove(path);
+            // The directories above it may have been replaced as well.
+            zones.pins.retain(|pin| !path.starts_with(pin));
+        }
+    }
 }
 
 /// A handle on `path` itself, or `None` if there is nothing there to guard.

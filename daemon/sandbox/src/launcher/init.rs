@@ -16,7 +16,7 @@ use super::confine::confine;
 use super::guards::{self, Zones};
 use super::outlet::{self, Outlet, Resolver};
 use super::root::Root;
-use super::watch::Watch;
+use super::watch::{Farewell, Resident, Watch};
 use super::{child, terminal};
 use crate::Ending;
 use crate::channel::Channel;
@@ -45,16 +45,23 @@ impl Child {
 }
 
 pub(super) fn main(plan: &Plan, stage: &Stage, engine: &Channel) -> bool {
-    let last = match run(plan, stage, engine) {
-        Ok(Some(finished)) => finished,
-        Ok(None) => return true,
-        Err(failure) => Event::Failed(failure),
-    };
-    engine.send(&last, &[]).is_ok()
+    match run(plan, stage, engine) {
+        Ok(Some((finished, farewell))) => {
+            let sent = engine.send(&finished, &[]).is_ok();
+            farewell.into_iter().for_each(Farewell::send);
+            sent
+        }
+        Ok(None) => true,
+        Err(failure) => engine.send(&Event::Failed(failure), &[]).is_ok(),
+    }
 }
 
 /// `None` if the sandbox was never used.
-fn run(plan: &Plan, stage: &Stage, engine: &Channel) -> Result<Option<Event>, Failure> {
+fn run(
+    plan: &Plan,
+    stage: &Stage,
+    engine: &Channel,
+) -> Result<Option<(Event, Option<Farewell>)>, Failure> {
     process::set_batch(false);
     if plan.own_network {
         outlet::raise_loopback().doing("raising the loopback")?;
@@ -74,7 +81,10 @@ fn run(plan: &Plan, stage: &Stage, engine: &Channel) -> Result<Option<Event>, Fa
         return Err(Failure::Setup(cause.into()));
     }
     root.refresh(stage).doing("checking the mounts")?;
-    let linked = guards::apply(&root, &request, &mut zones)?;
+    let linked = guards::apply(&root, &request.guarded, &mut zones)?;
+    let resident =
+        (request.resident).then(|| Resident::new(Some((&root, &request.guarded)), processes));
+    let (resident, reporter) = resident.transpose().doing("making a socket")?.unzip();
     let Some((Go, cgroups)) = engine.receive().doing("awaiting the engine")? else {
         return Ok(None);
     };
@@ -84,7 +94,9 @@ fn run(plan: &Plan, stage: &Stage, engine: &Channel) -> Result<Option<Event>, Fa
     // though the step can still open /dev/tty.
     let (outer, inner) = terminal.transpose().doing("opening a terminal")?.unzip();
     // The engine hears first: it tries again after a failure, so none may follow the exec.
-    let shared = Vec::from_iter(outer.as_ref().map(AsFd::as_fd));
+    let shared: Vec<_> = (outer.iter().chain(reporter.iter().flatten()))
+        .map(AsFd::as_fd)
+        .collect();
     engine
         .send(&Event::Started, &shared)
         .doing("answering the engine")?;
@@ -93,9 +105,9 @@ fn run(plan: &Plan, stage: &Stage, engine: &Channel) -> Result<Option<Event>, Fa
         .channel
         .send(&request.command, &streams)
         .doing("passing on the command")?;
-    drop((fds, outer));
+    drop((fds, outer, reporter));
 
-    let mut watch = Watch::new(listener, zones, &request, &linked, plan.landlock_abi);
+    let mut watch = Watch::new(listener, zones, linked, resident, plan.landlock_abi);
     let loopback = request.way_out.clone().unwrap_or_default();
     watch.connect_through(Outlet::new(resolver, broker.map(Channel::from), loopback));
     let ending = supervise(&child, engine, &mut watch, request.timeout, signal_all);
@@ -105,14 +117,19 @@ fn run(plan: &Plan, stage: &Stage, engine: &Channel) -> Result<Option<Event>, Fa
         .channel
         .receive()
         .doing("reading why the command failed")?;
-    let mut report = watch.finish(&ending);
+    let (mut report, farewell) = watch.finish(&ending);
     report.notes.extend_from_slice(&root.notes);
     (report.largest_process, report.cpu_time) =
         belay_sys::usage::of_children().doing("measuring the step")?;
-    Ok(Some(Event::Finished(
-        not_started.map_or(ending, |(ending, _)| ending),
-        report,
-    )))
+    let ending = not_started.map_or(ending, |(ending, _)| ending);
+    Ok(Some((Event::Finished(ending, report), farewell)))
+}
+
+/// All in this pid namespace but init.
+fn processes() -> Vec<u32> {
+    let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+    let ids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    ids.filter(|&id| id != 1).collect()
 }
 
 pub(super) fn spawn(confine: child::Confine) -> Result<(Child, Option<Listener>), Failure> {
@@ -160,15 +177,18 @@ pub(super) fn supervise(
             continue;
         }
         let [calls, lookups, answers] = watch.sources();
+        let [queries, mounts] = watch.resident_sources();
         let sources = [
             Some(child.exits.as_fd()),
             Some(engine.as_fd()),
             calls,
             lookups,
             answers,
+            queries,
         ];
         let mut fds: Vec<_> = (sources.into_iter().flatten())
             .map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN))
+            .chain(mounts.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::PRI)))
             .collect();
         match poll(
             &mut fds,
@@ -178,9 +198,16 @@ pub(super) fn supervise(
             other => other?,
         };
         let mut ready = fds.iter().map(PollFd::revents);
-        let [exited, ordered, called, looked_up, answered] =
+        let [exited, ordered, called, looked_up, answered, queried] =
             sources.map(|fd| fd.and_then(|_| ready.next()).unwrap_or(PollFlags::empty()));
 
+        // Before any write call, which could otherwise get at a file whose guard has come off.
+        if ready.next().is_some_and(|events| !events.is_empty()) {
+            watch.mend_guards();
+        }
+        if !queried.is_empty() {
+            watch.answer();
+        }
         if !looked_up.is_empty() {
             watch.resolve();
         }
@@ -205,8 +232,8 @@ pub(super) fn supervise(
             match engine.receive()? {
                 // The group may be gone, or the number not a signal's.
                 Some((Order::Signal(number), _)) => drop(signal::send_to_group(child.pid, number)),
-                Some((Order::Unlinked { index, private }, _)) => {
-                    watch.unlinked(index, private, engine)?
+                Some((Order::Unlinked { path, private }, _)) => {
+                    watch.unlinked(&path, private, engine)?
                 }
                 None => return Ok(Ending::Killed),
             }

@@ -114,6 +114,8 @@ fn run(
         hide: &hide,
         sockets: &[],
         linked: &[],
+        furnishings: &[],
+        resident: false,
         fork: None,
     })?;
     Ok(running.wait(&mut Discard)?.ending)

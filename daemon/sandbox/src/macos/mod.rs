@@ -7,12 +7,14 @@ mod control;
 mod doctor;
 mod group;
 pub mod launcher;
+mod reporter;
 mod running;
 mod sandboxes;
 mod spawn;
 
 pub use control::Control;
 pub use doctor::doctor;
+pub use reporter::Reporter;
 pub use running::Running;
 pub use sandboxes::Sandboxes;
 pub(crate) use spawn::pipe;

@@ -118,6 +118,10 @@ impl Running {
         self.control.clone()
     }
 
+    pub fn reporter(&mut self) -> Option<super::Reporter> {
+        Some(super::Reporter::new(self.notes.clone()))
+    }
+
     /// Returns when the command is reaped, its group is killed, and its output is delivered.
     pub fn wait(mut self, observer: &mut dyn Observer) -> Result<Outcome, Error> {
         const LARGEST_BACKLOG: usize = 256;

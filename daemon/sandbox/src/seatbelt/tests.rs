@@ -75,6 +75,8 @@ impl World {
             hide: &[self.at("me/work/.env")],
             sockets: &[],
             linked: &[self.at("me/work/linked")],
+            furnishings: &[],
+            resident: false,
             fork: self.fork.as_ref(),
         };
         let own = Own {

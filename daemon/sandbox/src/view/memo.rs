@@ -64,5 +64,5 @@ impl Memo {
 
 /// No two forks have the same layers, and finding gpg's socket can take a program's word.
 fn can_be_kept(spec: &Spec) -> bool {
-    spec.fork.is_none() && spec.profile.agents.is_empty()
+    spec.fork.is_none() && spec.profile.agents.is_empty() && spec.furnishings.is_empty()
 }

@@ -1,6 +1,7 @@
 //! Draws the plan for a step: gathers what its profile shows and hides, then lays that out.
 
 mod agents;
+mod furnishings;
 mod grants;
 mod host;
 mod layout;
@@ -110,6 +111,7 @@ pub(crate) fn draw(
     view.add_settings(&git);
     view.add_agents(&git)?;
     view.add_masks();
+    view.add_furnishings()?;
     view.add_network(ca_bundle.map(|it| it.as_bytes()));
     let layout = Arc::new(view.lay_out(landlock_abi));
     if let Some(evidence) = view.host.into_evidence() {

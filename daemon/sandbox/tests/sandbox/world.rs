@@ -158,6 +158,8 @@ impl Step<'_> {
             hide: &self.hide,
             sockets: &self.sockets,
             linked: &self.linked,
+            furnishings: &[],
+            resident: false,
             fork: self.fork.as_ref(),
         };
         self.world.sandboxes.start_with(&spec, &self.network)

@@ -40,6 +40,28 @@ pub struct Pool {
     holds: Option<(Roots, Id)>,
 }
 
+/// The checkout, while it is being written.
+pub struct InPlace<'a> {
+    pool: &'a Pool,
+    since: Time,
+}
+
+impl InPlace<'_> {
+    /// It lacks what a fork never holds, so compare it only with another of these.
+    pub fn snapshot(&self, roots: &Roots, rules: &Rules, base: Id) -> Result<Id> {
+        let (source, copies) = (
+            Source::Checkout { since: self.since },
+            roots.moved_into(&self.pool.dir),
+        );
+        self.pool.scan(roots, rules, source, &copies, base)
+    }
+
+    /// Makes the changes that lead from one snapshot to another.
+    pub fn advance(&self, roots: &Roots, from: Id, to: Id) -> Result<()> {
+        (self.pool).apply(&roots.moved_into(&self.pool.dir), Some(from), to)
+    }
+}
+
 impl Pool {
     pub fn new(store: Arc<Store>, dir: PathBuf) -> Self {
         Self {
@@ -135,14 +157,14 @@ impl Pool {
         roots: &Roots,
         rules: &Rules,
         snapshot: Id,
-        write: impl FnOnce(Vec<PathBuf>) -> T,
+        write: impl FnOnce(Vec<PathBuf>, &InPlace<'_>) -> T,
     ) -> Result<(T, Id)> {
         let dirs = self.check_out(roots, snapshot)?;
         self.holds = None;
         // Files take their times from a clock that can be a tick, at most 10 ms, behind.
         let since = Time::now();
         thread::sleep(Duration::from_millis(12));
-        let result = write(dirs);
+        let result = write(dirs, &InPlace { pool: self, since });
         let copies = roots.moved_into(&self.dir);
         let after = self.scan(roots, rules, Source::Checkout { since }, &copies, snapshot)?;
 

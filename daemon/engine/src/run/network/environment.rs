@@ -1,9 +1,7 @@
 //! The variables by which programs find the proxy, and trust it.
 
 use std::{
-    collections::BTreeMap,
     ffi::{OsStr, OsString},
-    mem,
     os::unix::ffi::OsStrExt,
 };
 
@@ -45,14 +43,7 @@ pub(super) fn lead_to_proxy(invocation: &mut Invocation) {
     if invocation.ca_bundle.is_some() {
         variables.extend(TRUST_VARIABLES.map(|name| (name.into(), CA_BUNDLE.into())));
     }
-    set(invocation, variables);
-}
-
-/// Replaces whatever the caller passed under these names.
-pub(super) fn set(invocation: &mut Invocation, variables: Vec<(String, String)>) {
-    let mut env = BTreeMap::from_iter(mem::take(&mut invocation.env));
-    env.extend((variables.into_iter()).map(|(name, value)| (name.into(), value.into())));
-    invocation.env = env.into_iter().collect();
+    invocation.set_variables(variables);
 }
 
 pub fn pairs(entries: &[OsString]) -> Vec<(OsString, OsString)> {

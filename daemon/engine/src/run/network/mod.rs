@@ -9,13 +9,13 @@ mod record;
 
 use std::{path::Path, sync::Arc};
 
-use belay_egress::{Caller, Ports, Report, Session};
+use belay_egress::{Caller, Ports, Session};
 use belay_sandbox::{Loopback, Network};
 pub use credentials::values as credential_values;
 pub use environment::pairs as variable_pairs;
 pub use grants::{flags, prepare};
 pub use keys::add as add_header_keys;
-pub use record::{load_report, was_in_touch};
+pub use record::{Traffic, load_report, was_in_touch};
 
 use super::{Client, Invocation, Request};
 use crate::{
@@ -62,7 +62,7 @@ impl Engine {
         let inspector = Some(Arc::new(Guarded { guard, inner }) as _);
         let session = (self.egress).session(&rules, &[], caller, secrets, inspector);
         let session = Arc::new(session?);
-        environment::set(&mut invocation, session.placeholders());
+        invocation.set_variables(session.placeholders());
         let mut network = Network::default();
         if request.dry_run {
             if !request.network.is_empty() {
@@ -95,14 +95,39 @@ impl Engine {
 }
 
 impl Online {
+    /// Cuts every connection that is left, and returns all that has not been taken.
+    pub fn close(&self, engine: &Engine, warn: &mut dyn FnMut(String)) -> Traffic {
+        self.traffic(engine, self.session.close(), warn)
+    }
+
     /// Cuts every connection that is left.
-    pub fn close(&self, engine: &Engine) -> Report {
-        let report = self.session.close();
+    pub fn hang_up(&self) {
+        self.session.close();
+    }
+
+    /// What has happened since this was last asked.
+    pub fn take(&self, engine: &Engine, warn: &mut dyn FnMut(String)) -> Traffic {
+        self.traffic(engine, self.session.take_report(), warn)
+    }
+
+    fn traffic(
+        &self,
+        engine: &Engine,
+        report: belay_egress::Report,
+        warn: &mut dyn FnMut(String),
+    ) -> Traffic {
         let fetched = self.session.fetched_credentials();
-        if let Err(error) = engine.remember_secrets(&fetched) {
+        if !report.destinations.is_empty()
+            && let Err(error) = engine.remember_secrets(&fetched)
+        {
             tracing::error!("a credential will not be redacted after a restart: {error}");
         }
-        report
+        let (model_calls, denials) = self.meter.take(warn);
+        Traffic {
+            report,
+            model_calls,
+            denials,
+        }
     }
 }
 

@@ -3,22 +3,54 @@
 use belay_egress::{Destination, Kind, Refusal, Report};
 use belay_journal::{
     Raw,
-    record::{self, Action, Denial, Effects, Ending},
+    record::{self, Denial, Effects, Ending, ModelCall},
 };
 use belay_snapshot::Store;
 
-use crate::{error::Result, run::Runner, workspace::Step};
+use crate::{
+    engine::{Actor, Engine},
+    error::Result,
+    workspace::{Step, Workspace},
+};
 
 /// The report has the others.
 const MAX_DENIALS: usize = 100;
 const MAX_FAILURES: usize = 5;
 
-impl Runner<'_> {
-    pub(in crate::run) fn record_network(
-        &self,
-        mut report: Report,
-        effects: &mut Effects,
-    ) -> Result<()> {
+/// What a sandbox did on the network in some stretch of time.
+#[derive(Default)]
+pub struct Traffic {
+    pub(super) report: Report,
+    pub(super) model_calls: Vec<ModelCall>,
+    /// The budgets'.
+    pub(super) denials: Vec<Denial>,
+}
+
+impl Traffic {
+    pub fn is_empty(&self) -> bool {
+        self.report == Report::default() && self.model_calls.is_empty() && self.denials.is_empty()
+    }
+
+    /// The destinations at which something was refused.
+    pub fn refused(&self) -> impl Iterator<Item = Raw> {
+        let refused = (self.report.destinations.iter()).filter(|it| !it.refusals.is_empty());
+        refused.map(|it| Raw::from_os(it.target()))
+    }
+
+    pub fn absorb(&mut self, later: Self) {
+        self.report.absorb(later.report);
+        self.model_calls.extend(later.model_calls);
+        for new in later.denials {
+            if !(self.denials.iter()).any(|it| it.target == new.target && it.remedy == new.remedy) {
+                self.denials.push(new);
+            }
+        }
+    }
+
+    pub fn record(self, store: &Store, effects: &mut Effects) -> Result<()> {
+        let mut report = self.report;
+        effects.model_calls = self.model_calls;
+        effects.denials.extend(self.denials);
         drop_first_tries(&mut report);
         if report.destinations.is_empty() && report.omitted == 0 {
             return Ok(());
@@ -53,31 +85,31 @@ impl Runner<'_> {
             effects.notes.push(note);
         }
         let json = serde_json::to_vec(&report).expect("a report has only text and numbers");
-        let was_reached = |it: &Destination| it.connections > 0;
         effects.network = Some(record::Network {
-            report: self.engine.store.put(&json)?,
-            reached: report.omitted > 0 || report.destinations.iter().any(was_reached),
+            report: store.put(&json)?,
+            reached: report.omitted > 0 || report.destinations.iter().any(Destination::was_reached),
         });
         Ok(())
     }
+}
 
+impl Engine {
     /// One event for a step, however much was refused, and without saying what.
-    pub(in crate::run) fn audit_refusals(&self, step: &Step) {
+    pub(in crate::run) fn audit_refusals(&self, actor: Actor, workspace: &Workspace, step: &Step) {
         let mut denials = step.end.iter().flat_map(|end| &end.effects.denials);
         if !denials.any(|it| it.kind == "network" && !it.routine) {
             return;
         }
-        let (workspace, id) = (self.workspace, &step.begin.step);
-        let event = workspace.event(self.actor, "network_refused", &step.trace, id);
+        let event = workspace.event(actor, "network_refused", &step.trace, &step.begin.step);
         // The step is on record already, and its client must still learn how it ended.
-        self.engine.audit_or_log(event, Some(workspace.dir.clone()));
+        self.audit_or_log(event, Some(workspace.dir.clone()));
     }
 }
 
 /// A client tries both addresses of `localhost`, and the one that was no use is not worth a word.
 fn drop_first_tries(report: &mut Report) {
     let is_local = |it: &Destination| matches!(&*it.host, "127.0.0.1" | "::1");
-    let was_used = |it: &Destination| it.connections > 0 || it.inspected;
+    let was_used = |it: &Destination| it.was_reached() || it.inspected;
     let used = report
         .destinations
         .iter()
@@ -110,7 +142,7 @@ pub fn load_report(store: &Store, step: &Step) -> Result<Option<Report>> {
 
 /// Whether a step reached a server, or may have before a crash took its report.
 pub fn was_in_touch(step: &Step) -> bool {
-    let (Action::Run(run), Some(end)) = (&step.begin.action, &step.end) else {
+    let (Some(run), Some(end)) = (step.begin.action.sandbox(), &step.end) else {
         return false;
     };
     let unseen = run.online && end.ending == Ending::Interrupted && end.effects.usage.is_none();

@@ -60,6 +60,25 @@ pub(super) fn end_all() {
     }
 }
 
+/// Misses a process that is being handed over.
+pub(super) fn all() -> Vec<u32> {
+    let (mut found, mut next) = (vec![std::process::id()], 0);
+    while let Some(parent) = found.get(next) {
+        let threads = std::fs::read_dir(format!("/proc/{parent}/task")).into_iter();
+        for thread in threads.flatten().flatten() {
+            let listed = std::fs::read_to_string(thread.path().join("children"));
+            let listed = listed.unwrap_or_default();
+            found.extend(
+                listed
+                    .split_whitespace()
+                    .filter_map(|it| it.parse::<u32>().ok()),
+            );
+        }
+        next += 1;
+    }
+    found.split_off(1)
+}
+
 fn children() -> Vec<Pid> {
     let peek = WaitIdOptions::EXITED
         | WaitIdOptions::NOHANG

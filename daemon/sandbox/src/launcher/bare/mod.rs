@@ -13,7 +13,7 @@ use belay_sys::{process, signal};
 use rustix::process::{DumpableBehavior, set_dumpable_behavior, setsid};
 
 use super::guards::Zones;
-use super::watch::Watch;
+use super::watch::{Farewell, Resident, Watch};
 use super::{init, mounts, terminal};
 use crate::Ending;
 use crate::bare::Fence;
@@ -26,10 +26,12 @@ pub(super) fn main() -> ExitCode {
     let serve = || {
         let engine = Channel::from(io::stdin().as_fd().try_clone_to_owned()?);
         rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
-        let last = run(&engine).unwrap_or_else(Event::Failed);
+        let (last, farewell) = run(&engine).unwrap_or_else(|it| (Event::Failed(it), None));
         // However it went, and before the engine takes its snapshot.
         descendants::end_all();
-        engine.send(&last, &[])
+        engine.send(&last, &[])?;
+        farewell.into_iter().for_each(Farewell::send);
+        Ok::<_, io::Error>(())
     };
     match serve() {
         Ok(()) => ExitCode::SUCCESS,
@@ -37,7 +39,7 @@ pub(super) fn main() -> ExitCode {
     }
 }
 
-fn run(engine: &Channel) -> Result<Event, Failure> {
+fn run(engine: &Channel) -> Result<(Event, Option<Farewell>), Failure> {
     let (mut fence, _) = expect::<Fence>(engine).doing("reading the rules")?;
     if fence.version != VERSION {
         let cause = "belay-launcher is from another version; run `belayctl daemon stop`";
@@ -60,15 +62,21 @@ fn run(engine: &Channel) -> Result<Event, Failure> {
     let (child, listener) = init::spawn(&|| confine::confine(&fence))?;
     let (Go, cgroups) = expect(engine).doing("awaiting the engine")?;
     child.join(cgroups)?;
-    let shared = Vec::from_iter(outer.as_ref().map(AsFd::as_fd));
+    let resident = request
+        .resident
+        .then(|| Resident::new(None, descendants::all));
+    let (resident, reporter) = resident.transpose().doing("making a socket")?.unzip();
+    let shared: Vec<_> = (outer.iter().chain(reporter.iter().flatten()))
+        .map(AsFd::as_fd)
+        .collect();
     (engine.send(&Event::Started, &shared)).doing("answering the engine")?;
-    drop(outer);
+    drop((outer, reporter));
 
     let mut signals = Vec::new();
     if let Some(ending) =
         unlink_all(engine, &request, &mut signals).doing("copying linked files")?
     {
-        return Ok(Event::Finished(ending, Report::default()));
+        return Ok((Event::Finished(ending, Report::default()), None));
     }
     let streams: Vec<_> = fds.iter().chain(&inner).map(AsFd::as_fd).collect();
     (child.channel.send(&request.command, &streams)).doing("passing on the command")?;
@@ -79,7 +87,7 @@ fn run(engine: &Channel) -> Result<Event, Failure> {
     }
 
     let zones = Zones::of_rules(&fence.rules);
-    let mut watch = Watch::new(listener, zones, &request, &[], fence.landlock_abi);
+    let mut watch = Watch::new(listener, zones, Vec::new(), resident, fence.landlock_abi);
     watch.refuse_stray_metadata();
     let signal_all = descendants::signal_all;
     let ending = init::supervise(&child, engine, &mut watch, request.timeout, signal_all);
@@ -87,10 +95,10 @@ fn run(engine: &Channel) -> Result<Event, Failure> {
     let ending = ending.doing("supervising the step")?;
     let not_started = (child.channel.receive()).doing("reading why the command failed")?;
     let ending = not_started.map_or(ending, |(ending, _)| ending);
-    let mut report = watch.finish(&ending);
+    let (mut report, farewell) = watch.finish(&ending);
     (report.largest_process, report.cpu_time) =
         belay_sys::usage::of_children().doing("measuring the step")?;
-    Ok(Event::Finished(ending, report))
+    Ok((Event::Finished(ending, report), farewell))
 }
 
 /// No mount can guard a file that is hard-linked to the outside, so each becomes a private copy
@@ -100,8 +108,8 @@ fn unlink_all(
     request: &Request,
     signals: &mut Vec<i32>,
 ) -> io::Result<Option<Ending>> {
-    for (index, path) in request.linked.iter().enumerate() {
-        engine.send(&Event::Unlink(index), &[])?;
+    for path in &request.guarded.linked {
+        engine.send(&Event::Unlink(path.clone()), &[])?;
         loop {
             match engine.receive()? {
                 Some((Order::Signal(number), _)) => signals.push(number),

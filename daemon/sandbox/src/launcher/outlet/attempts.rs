@@ -55,6 +55,15 @@ impl Attempts {
         self.bound.insert(port);
     }
 
+    /// Takes what has been refused so far.
+    pub fn cut(&mut self) -> Connections {
+        Connections {
+            streams: std::mem::take(&mut self.streams).into_iter().collect(),
+            datagrams: std::mem::take(&mut self.datagrams).into_iter().collect(),
+            unserved: Vec::new(),
+        }
+    }
+
     /// Init does not see how a connection within the sandbox went, and asking each time would slow
     /// them all. So a port counts as unserved if this step never bound it and no other has it now.
     pub fn into_connections(mut self, failed: bool) -> Connections {

@@ -158,6 +158,10 @@ impl Outlet {
         Ok(())
     }
 
+    pub fn cut(&mut self) -> Connections {
+        self.attempts.cut()
+    }
+
     pub fn finish(self, failed: bool) -> Connections {
         self.attempts.into_connections(failed)
     }

@@ -73,6 +73,15 @@ impl Ledger {
         ));
     }
 
+    /// A mount can be made after a process has entered the directory beneath it, and then stops nothing.
+    pub fn distrust_guards(&mut self, call: &Call, zones: &Zones) {
+        for path in call.paths().into_iter().flatten() {
+            if matches!(zones.of(path), Zone::Protected | Zone::Masked) {
+                self.wrote(path);
+            }
+        }
+    }
+
     pub fn into_report(self) -> Report {
         let paths =
             |set: HashSet<OsString>| set.into_iter().map(|path| RawPath(path.into())).collect();

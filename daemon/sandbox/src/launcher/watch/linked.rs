@@ -12,7 +12,7 @@ use rustix::mount::{UnmountFlags, unmount};
 use super::decode::Call;
 use crate::launcher::guards::{Zones, find};
 use crate::launcher::mounts;
-use crate::wire::{Intent, Request};
+use crate::wire::Intent;
 
 #[derive(Clone, Copy, PartialEq)]
 enum State {
@@ -22,17 +22,17 @@ enum State {
     Lifted,
 }
 
-/// Only entries that something may yet be done about, with their index in the request.
-pub(super) struct Linked(BTreeMap<PathBuf, (usize, State)>);
+/// Only entries that something may yet be done about.
+#[derive(Default)]
+pub(super) struct Linked(BTreeMap<PathBuf, State>);
 
 impl Linked {
-    pub fn new(request: &Request, guarded: &[usize]) -> Self {
-        let entry = |&index: &usize| (request.linked[index].0.clone(), (index, State::Shared));
-        Self(guarded.iter().map(entry).collect())
+    pub fn add(&mut self, guarded: Vec<PathBuf>) {
+        (self.0).extend(guarded.into_iter().map(|path| (path, State::Shared)));
     }
 
     /// `None` if `call` can go ahead. Otherwise, the entries that the engine must now be asked about.
-    pub fn in_the_way(&mut self, call: &Call) -> Option<Vec<usize>> {
+    pub fn in_the_way(&mut self, call: &Call) -> Option<Vec<PathBuf>> {
         if self.0.is_empty() || matches!(call, Call::One(_, Intent::Connect)) {
             return None;
         }
@@ -54,22 +54,16 @@ impl Linked {
         }
         let mut ask = None;
         for path in touched {
-            if let Some((index, state @ (State::Shared | State::Asked))) = self.0.get_mut(&path) {
+            if let Some(state @ (State::Shared | State::Asked)) = self.0.get_mut(&path) {
                 let ask = ask.get_or_insert_with(Vec::new);
-                ask.extend((*state == State::Shared).then_some(*index));
+                ask.extend((*state == State::Shared).then_some(path));
                 *state = State::Asked;
             }
         }
         ask
     }
 
-    pub fn answered(
-        &mut self,
-        index: usize,
-        path: &Path,
-        private: bool,
-        zones: &mut Zones,
-    ) -> io::Result<()> {
+    pub fn answered(&mut self, path: &Path, private: bool, zones: &mut Zones) -> io::Result<()> {
         if self.0.remove(path).is_none() || !private {
             return Ok(());
         }
@@ -79,7 +73,7 @@ impl Linked {
             return Ok(());
         };
         if mounts::set_read_only(&mount, false).is_ok() {
-            self.0.insert(path.into(), (index, State::Lifted));
+            self.0.insert(path.into(), State::Lifted);
         }
         Ok(())
     }
@@ -103,7 +97,7 @@ impl Linked {
                 cwd.is_ok_and(|cwd| cwd.starts_with(dir))
             };
             if blocks
-                && matches!(self.0.get(dir), Some((_, State::Lifted)))
+                && matches!(self.0.get(dir), Some(State::Lifted))
                 // Guards beneath it would come off with it.
                 && !zones.any_beneath(dir)
                 && !stands_there()

@@ -5,24 +5,27 @@ pub(super) mod calls;
 mod decode;
 mod ledger;
 mod linked;
+mod resident;
 
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
+use std::path::{Path, PathBuf};
 
 use belay_sys::seccomp::{Listener, Notification};
 
 use self::decode::{Call, decode};
 use self::ledger::Ledger;
 use self::linked::Linked;
+pub(super) use self::resident::{Farewell, Resident};
 use super::guards::Zones;
 use super::outlet::Outlet;
 use crate::Ending;
 use crate::channel::Channel;
-use crate::wire::{Event, Report, Request};
+use crate::wire::{Event, Report};
 
 pub(super) struct Watch<'a> {
     listener: Option<Listener>,
-    request: &'a Request,
+    resident: Option<Resident<'a>>,
     zones: Zones,
     ledger: Ledger,
     linked: Linked,
@@ -31,7 +34,7 @@ pub(super) struct Watch<'a> {
     /// Calls that wait for the engine to make a linked file private.
     held: Vec<(Notification, Call)>,
     /// Entries to ask about. One question is out at a time, so neither side's socket can fill.
-    questions: Vec<usize>,
+    questions: Vec<PathBuf>,
     asking: bool,
     landlock_abi: u8,
     guards_metadata: bool,
@@ -41,27 +44,28 @@ impl<'a> Watch<'a> {
     pub fn new(
         listener: Option<Listener>,
         zones: Zones,
-        request: &'a Request,
-        linked: &[usize],
+        linked: Vec<PathBuf>,
+        resident: Option<Resident<'a>>,
         landlock_abi: u8,
     ) -> Self {
-        let mut ledger = Ledger::default();
-        if listener.is_none() {
-            ledger.lose_track("its calls cannot be watched here; see `belayctl doctor`");
-        }
-        Self {
+        let mut watch = Self {
             listener,
-            request,
+            resident,
             zones,
-            ledger,
-            linked: Linked::new(request, linked),
+            ledger: Ledger::default(),
+            linked: Linked::default(),
             outlet: None,
             held: Vec::new(),
             questions: Vec::new(),
             asking: false,
             landlock_abi,
             guards_metadata: false,
+        };
+        watch.linked.add(linked);
+        if watch.listener.is_none() {
+            watch.go_blind();
         }
+        watch
     }
 
     /// Without read-only mounts, nothing else refuses a change to a host file's metadata. This
@@ -102,6 +106,7 @@ impl<'a> Watch<'a> {
             return Ok(());
         };
         let decoded = decode(&notification);
+        self.stir(&decoded);
         if self.guards_metadata && calls::changes_metadata(notification.number) {
             match &decoded {
                 Ok(Some(call @ Call::One(path, _))) if !self.zones.of(path).is_writable() => {
@@ -131,30 +136,28 @@ impl<'a> Watch<'a> {
         self.resume(&notification)
     }
 
-    /// Takes the engine's answer about an entry of [`Request::linked`].
-    pub fn unlinked(&mut self, index: usize, private: bool, engine: &Channel) -> io::Result<()> {
-        let path = self
-            .request
-            .linked
-            .get(index)
-            .ok_or(io::ErrorKind::InvalidData)?;
-        self.linked
-            .answered(index, path, private, &mut self.zones)?;
+    /// Takes the engine's answer about a file that is linked to the outside.
+    pub fn unlinked(&mut self, path: &Path, private: bool, engine: &Channel) -> io::Result<()> {
+        self.linked.answered(path, private, &mut self.zones)?;
         self.asking = false;
         if self.questions.is_empty() {
             for (notification, call) in std::mem::take(&mut self.held) {
+                // There may have been a cut while it waited.
+                self.stir_by_writing();
                 self.consider(notification, call)?;
             }
         }
         self.ask(engine)
     }
 
-    pub fn finish(self, ending: &Ending) -> Report {
+    pub fn finish(mut self, ending: &Ending) -> (Report, Option<Farewell>) {
+        let farewell = self.farewell();
         let failed = *ending != Ending::Exited(0);
-        Report {
+        let report = Report {
             connections: self.outlet.map(|it| it.finish(failed)).unwrap_or_default(),
             ..self.ledger.into_report()
-        }
+        };
+        (report, farewell)
     }
 
     fn consider(&mut self, notification: Notification, call: Call) -> io::Result<()> {
@@ -174,15 +177,18 @@ impl<'a> Watch<'a> {
             );
         }
         self.ledger.record(&call, &self.zones);
+        if self.resident.is_some() {
+            self.ledger.distrust_guards(&call, &self.zones);
+        }
         self.resume(&notification)
     }
 
     fn ask(&mut self, engine: &Channel) -> io::Result<()> {
         if !self.asking
-            && let Some(index) = self.questions.pop()
+            && let Some(path) = self.questions.pop()
         {
             self.asking = true;
-            engine.send(&Event::Unlink(index), &[])?;
+            engine.send(&Event::Unlink(path.into()), &[])?;
         }
         Ok(())
     }

@@ -1,0 +1,143 @@
+//! `wrap`: a whole agent in the sandbox, and the screen that follows it.
+
+use belay_sdk::v1::{Ending, ResidentSummary, RunFinished, Step, WrapOptions, run_start::Resident};
+use serde_json::{Value, json};
+
+use super::{Manner, Streams, drive, request, summary};
+use crate::{
+    args,
+    changes::Digest,
+    context::Context,
+    describe,
+    error::{Exit, Result},
+    json, limits, models, ruling, text,
+};
+
+const ITEMS_SHOWN: usize = 3;
+
+#[derive(Debug, clap::Args)]
+pub struct Wrap {
+    #[command(flatten)]
+    run: args::Run,
+}
+
+pub async fn wrap(cx: &mut Context, Wrap { run }: Wrap) -> Result<Exit> {
+    // A dry run is in no trace, so it has no steps to cut.
+    if run.dry_run {
+        return super::run(cx, run).await;
+    }
+    let streams = Streams::inspect(cx.json);
+    let mut start = request(&cx.workspace()?, &run, &streams)?;
+    start.resident = Some(Resident::Wrap(WrapOptions::default()));
+    let manner = Manner {
+        quiet: run.quiet,
+        summary: screen,
+    };
+    drive(cx, start, &streams, manner).await
+}
+
+pub fn to_json(resident: &ResidentSummary) -> Value {
+    json!({
+        "trace": resident.trace,
+        "calls": resident.calls,
+        "unannounced": resident.unannounced,
+        "refused_count": resident.refused_count,
+        "refused": json::list(&resident.refused, json::step),
+    })
+}
+
+fn screen(finished: &RunFinished, streams: &Streams) -> String {
+    let Some(total) = &finished.step else {
+        return String::new();
+    };
+    let Some(resident) = &finished.resident else {
+        return summary::summary(total, streams.stderr_is_terminal);
+    };
+    if total.ending() == Ending::NotStarted {
+        let notes = total
+            .notes
+            .iter()
+            .map(|note| format!("belay: {}\n", text::line(note)));
+        return notes.collect();
+    }
+    let (trace, changes) = (text::line(&resident.trace), Digest::of(total));
+    let counts = [
+        (resident.calls > 0).then(|| text::count(resident.calls, "tool call")),
+        (resident.unannounced > 0).then(|| text::count(resident.unannounced, "unannounced step")),
+        Some(describe::ending(total)),
+    ];
+    let counts: Vec<_> = counts.into_iter().flatten().collect();
+    let mut lines = format!(
+        "belay: trace {trace}: {} after {}\n",
+        counts.join(", "),
+        text::duration(total.duration_us)
+    );
+    let mut row = |label: &str, items: &mut dyn Iterator<Item = String>, count: usize| {
+        let more = count.checked_sub(ITEMS_SHOWN).filter(|more| *more > 0);
+        let more = more.map(|more| format!("and {more} more; see `belayctl log {trace}`"));
+        for (index, item) in items.take(ITEMS_SHOWN).chain(more).enumerate() {
+            lines += &format!("  {:<12} {item}\n", if index == 0 { label } else { "" });
+        }
+    };
+    let changed = if changes.is_empty() {
+        "nothing".into()
+    } else {
+        changes.sentence()
+    };
+    row("changed", &mut [changed].into_iter(), 1);
+    row(
+        "refused",
+        &mut resident.refused.iter().map(refusal),
+        resident.refused_count as usize,
+    );
+    row(
+        "blocked",
+        &mut total.denials.iter().map(describe::denial),
+        total.denials.len(),
+    );
+    row(
+        "quarantined",
+        &mut total.quarantined.iter().map(describe::path_note),
+        total.quarantined.len(),
+    );
+    row(
+        "content",
+        &mut total.content.iter().map(crate::commands::content::phrase),
+        total.content.len(),
+    );
+    row("models", &mut models::sentence(total).into_iter(), 1);
+    row("limits", &mut limits::hit(total).into_iter(), 1);
+    row(
+        "note",
+        &mut total.notes.iter().map(text::line),
+        total.notes.len(),
+    );
+    let commands = [
+        ("review", !total.quarantined.is_empty(), "quarantine list"),
+        (
+            "verify",
+            resident.calls + resident.unannounced > 0,
+            "verify",
+        ),
+        ("undo", !changes.is_empty(), "undo --trace"),
+    ];
+    for (label, _, command) in commands.into_iter().filter(|(_, applies, _)| *applies) {
+        row(
+            label,
+            &mut [format!("belayctl {command} {trace}")].into_iter(),
+            1,
+        );
+    }
+    lines
+}
+
+fn refusal(step: &Step) -> String {
+    let ruling = step.ruling.clone().unwrap_or_default();
+    let why =
+        (ruling::answer(&ruling).map(String::from)).or_else(|| ruling::deciding(&ruling).next());
+    format!(
+        "{}: {}",
+        text::clip(&describe::title(step), 50),
+        why.unwrap_or_default()
+    )
+}

@@ -1,0 +1,83 @@
+//! A resident's steps, summed up for its client.
+
+use std::collections::HashSet;
+
+use belay_journal::record::{Action, Quarantine};
+
+use crate::{
+    error::Result,
+    revert::Whole,
+    workspace::{Attribution, Locked, Step, Verb},
+};
+
+const REFUSED_LISTED: usize = 10;
+const NOTE_LIMIT: usize = 100;
+const DENIAL_LIMIT: usize = 1000;
+
+#[derive(Default)]
+pub struct Summary {
+    pub calls: u64,
+    /// The steps in which it changed files outside any call.
+    pub unannounced: u64,
+    pub refused_count: u64,
+    pub refused: Vec<Step>,
+}
+
+impl Summary {
+    /// Also adds to `total` what the steps came to: the changes that stand, refusals, and calls to models.
+    pub(super) fn of(locked: &mut Locked<'_>, trace: usize, total: &mut Step) -> Result<Self> {
+        let (mut summary, history) = (Self::default(), locked.history());
+        let Some(end) = &mut total.end else {
+            return Ok(summary);
+        };
+        let (sum, mut denied, mut quarantined) = (&mut end.effects, HashSet::new(), Vec::new());
+        for (index, listed) in history.steps.iter().enumerate() {
+            if listed.trace != trace || !listed.verb.is_residents() {
+                continue;
+            }
+            let step = history.read(&locked.workspace.dir, index)?;
+            summary.calls += u64::from(matches!(step.begin.action, Action::Call(_)));
+            summary.unannounced +=
+                u64::from(listed.verb == Verb::Unannounced && listed.has_changes);
+            quarantined.extend(history.quarantined(&step)?);
+            if step.begin.ruling.is_some_and(|it| !it.admits()) {
+                summary.refused_count += 1;
+                (summary.refused).extend((summary.refused.len() < REFUSED_LISTED).then_some(step));
+                continue;
+            }
+            let Some(effects) = step.end.map(|it| it.effects) else {
+                continue;
+            };
+            for denial in effects.denials.into_iter().filter(|it| !it.routine) {
+                if denied.len() < DENIAL_LIMIT
+                    && denied.insert((denial.kind.clone(), denial.target.clone()))
+                {
+                    sum.denials.push(denial);
+                }
+            }
+            for note in effects.notes {
+                if sum.notes.len() < NOTE_LIMIT && !sum.notes.contains(&note) {
+                    sum.notes.push(note);
+                }
+            }
+            sum.model_calls.extend(effects.model_calls);
+            sum.content.extend(effects.content);
+        }
+        sum.quarantine = (!quarantined.is_empty()).then_some(Quarantine {
+            snapshot: end.after,
+            paths: quarantined,
+        });
+        match Whole::of(locked, trace) {
+            Ok(None) => {}
+            Ok(Some((whole, _))) => {
+                let (store, snapshots) = (locked.store(), (whole.before, whole.after));
+                (locked.state.survey).describe(store, snapshots, &Attribution::UNKNOWN, sum)?;
+                (total.begin.before, end.after) = snapshots;
+            }
+            Err(error) => {
+                (sum.notes).insert(0, format!("its changes cannot be summed up: {error}"))
+            }
+        }
+        Ok(summary)
+    }
+}
