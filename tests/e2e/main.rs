@@ -44,3 +44,4 @@ mod tools;
 mod undo;
 mod verify;
 mod version;
+mod wrap;

@@ -1,12 +1,15 @@
 //! `wrap`: a whole agent in the sandbox, and the screen that follows it.
 
-use belay_sdk::v1::{Ending, ResidentSummary, RunFinished, Step, WrapOptions, run_start::Resident};
+use belay_sdk::v1::{
+    Ending, Finding, ResidentSummary, RunFinished, Step, WrapOptions, run_start::Resident,
+};
 use serde_json::{Value, json};
 
 use super::{Manner, Streams, drive, request, summary};
 use crate::{
     args,
     changes::Digest,
+    commands::verify,
     context::Context,
     describe,
     error::{Exit, Result},
@@ -43,6 +46,8 @@ pub fn to_json(resident: &ResidentSummary) -> Value {
         "unannounced": resident.unannounced,
         "refused_count": resident.refused_count,
         "refused": json::list(&resident.refused, json::step),
+        "finding_count": resident.finding_count,
+        "findings": json::list(&resident.findings, verify::finding),
     })
 }
 
@@ -74,7 +79,8 @@ fn screen(finished: &RunFinished, streams: &Streams) -> String {
     );
     let mut row = |label: &str, items: &mut dyn Iterator<Item = String>, count: usize| {
         let more = count.checked_sub(ITEMS_SHOWN).filter(|more| *more > 0);
-        let more = more.map(|more| format!("and {more} more; see `belayctl log {trace}`"));
+        let command = if label == "found" { "verify" } else { "log" };
+        let more = more.map(|more| format!("and {more} more; see `belayctl {command} {trace}`"));
         for (index, item) in items.take(ITEMS_SHOWN).chain(more).enumerate() {
             lines += &format!("  {:<12} {item}\n", if index == 0 { label } else { "" });
         }
@@ -85,6 +91,11 @@ fn screen(finished: &RunFinished, streams: &Streams) -> String {
         changes.sentence()
     };
     row("changed", &mut [changed].into_iter(), 1);
+    row(
+        "found",
+        &mut resident.findings.iter().map(finding),
+        resident.finding_count as usize,
+    );
     row(
         "refused",
         &mut resident.refused.iter().map(refusal),
@@ -129,6 +140,11 @@ fn screen(finished: &RunFinished, streams: &Streams) -> String {
         );
     }
     lines
+}
+
+fn finding(finding: &Finding) -> String {
+    let status = text::variant(finding.status().as_str_name(), "STATUS_").to_uppercase();
+    text::line(format!("{status} {}: {}", finding.cause, finding.message))
 }
 
 fn refusal(step: &Step) -> String {

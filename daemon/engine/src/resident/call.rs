@@ -16,7 +16,7 @@ use crate::{
     config::Layers,
     error::{Error, Result},
     gate::{self, Admission, Asker, Gate, Question, Tool},
-    run::{REFUSED, Remote},
+    run::{Aftermath, REFUSED, Remote},
     workspace::{Attribution, Finish, Locked, Step, beginning},
 };
 
@@ -211,7 +211,7 @@ impl Resident {
         let gate = call.admitted.as_ref().map(|it| self.gate(&it.0.0, &it.0.2));
         let gate = gate.transpose()?;
         let hooks = gate.as_ref().map(|gate| (gate, &ruling));
-        let aftermath = (self.engine).after_step(self.actor, &self.workspace, &step, hooks)?;
+        let aftermath = self.after_step(&step, hooks)?;
         let mut objections = mem::take(&mut self.live.lock().objections);
         objections.extend(aftermath.objection());
         objections.extend(quarantined(&step));
@@ -224,10 +224,17 @@ impl Resident {
     /// For a call whose protocol never ended it.
     pub(super) fn close(&self, index: usize, outcome: Outcome<'_>) -> Result<()> {
         let (step, _) = self.record_end(index, outcome)?;
-        (self
-            .engine
-            .after_step(self.actor, &self.workspace, &step, None))
-        .map(drop)
+        self.after_step(&step, None).map(drop)
+    }
+
+    pub(super) fn after_step(
+        &self,
+        step: &Step,
+        hooks: Option<(&Gate<'_>, &belay_policy::Ruling)>,
+    ) -> Result<Aftermath> {
+        let aftermath = (self.engine).after_step(self.actor, &self.workspace, step, hooks)?;
+        (aftermath.judged.iter()).for_each(|it| self.live.lock().found.add(it));
+        Ok(aftermath)
     }
 
     fn gate<'a>(&'a self, call: &'a ToolCall, layers: &Arc<Layers>) -> Result<Gate<'a>> {

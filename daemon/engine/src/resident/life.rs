@@ -80,10 +80,11 @@ impl Engine {
             ending: self.ending(&outcome),
             effects: run::effects(&outcome),
         });
-        let summary = match plan.summary {
+        let mut summary = match plan.summary {
             true => Summary::of(&mut resident.lock()?, resident.index, &mut step)?,
             false => Summary::default(),
         };
+        summary.found = std::mem::take(&mut resident.live.lock().found);
         Ok(Finished {
             stdin_consumed: match plan.protocol.reads_stdin() {
                 true => u64::MAX,

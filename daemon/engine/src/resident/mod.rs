@@ -68,6 +68,7 @@ struct Live {
     deciding: Vec<Arc<Remote>>,
     /// To what was done outside any call. The model hears of them with the next one.
     objections: Vec<String>,
+    found: summary::Found,
 }
 
 #[allow(dead_code)]

@@ -40,7 +40,7 @@ impl Resident {
         let mut steps = mem::take(&mut self.tenancy(&mut locked)?.unjudged);
         drop(locked);
         for step in &steps {
-            let aftermath = (self.engine).after_step(self.actor, &self.workspace, step, None)?;
+            let aftermath = self.after_step(step, None)?;
             let objections = &mut self.live.lock().objections;
             let has_room = objections.len() < OBJECTIONS_KEPT;
             objections.extend(aftermath.objection().filter(|_| has_room));

@@ -1,16 +1,19 @@
 //! A resident's steps, summed up for its client.
 
-use std::collections::HashSet;
+use std::{cmp::Reverse, collections::HashSet};
 
 use belay_journal::record::{Action, Quarantine};
+use belay_verify::Finding;
 
 use crate::{
     error::Result,
+    judge::Judged,
     revert::Whole,
     workspace::{Attribution, Locked, Step, Verb},
 };
 
 const REFUSED_LISTED: usize = 10;
+const FINDINGS_LISTED: usize = 10;
 const NOTE_LIMIT: usize = 100;
 const DENIAL_LIMIT: usize = 1000;
 
@@ -21,6 +24,31 @@ pub struct Summary {
     pub unannounced: u64,
     pub refused_count: u64,
     pub refused: Vec<Step>,
+    pub found: Found,
+}
+
+/// What its steps were found to have done, each as it ended.
+#[derive(Default)]
+pub struct Found {
+    pub count: u64,
+    /// Worst first, and then oldest first.
+    pub worst: Vec<Finding>,
+}
+
+impl Found {
+    pub(super) fn add(&mut self, judged: &Judged) {
+        let is_undone = judged.reverted.as_ref().is_some_and(|it| {
+            let left = [&it.notes.conflicts, &it.notes.lost, &it.notes.kept];
+            it.step.is_some() && left.iter().all(|it| it.is_empty())
+        });
+        self.count += judged.findings.len() as u64;
+        for mut finding in judged.findings.iter().take(FINDINGS_LISTED).cloned() {
+            finding.message += if is_undone { "; undone" } else { "" };
+            self.worst.push(finding);
+        }
+        self.worst.sort_by_key(|it| Reverse(it.status));
+        self.worst.truncate(FINDINGS_LISTED);
+    }
 }
 
 impl Summary {

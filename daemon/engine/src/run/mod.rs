@@ -14,7 +14,7 @@ mod watch;
 
 use std::{path::Path, sync::Arc, time::Instant};
 
-pub use after::Rejection;
+pub use after::{Aftermath, Rejection};
 use belay_journal::record::{Action, Begin, Effects, Ending};
 use belay_sandbox::Stream;
 use belay_snapshot::{Id, Roots};

@@ -167,6 +167,8 @@ fn run(
         calls: it.calls,
         unannounced: it.unannounced,
         refused_count: it.refused_count,
+        finding_count: it.found.count,
+        findings: (it.found.worst.into_iter().map(super::verify::finding)).collect(),
         refused: (it
             .refused
             .iter()
