@@ -36,6 +36,7 @@ mod sandbox;
 mod secrets;
 mod signals;
 mod signing;
+mod statements;
 mod store;
 mod streams;
 mod surroundings;

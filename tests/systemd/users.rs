@@ -65,6 +65,8 @@ fn attempt(rpc: &str) -> (&'static str, &'static [i32]) {
         "ScenarioService.TestScenarios" => ("policy test /var/lib/belay/users", &[2]),
         "StatementService.RecordStatement" => ("statement --trace $TRACE done", &[2]),
         "StatementService.ListStatements" => ("log $TRACE", &[2]),
+        "StatementService.ListSuites" => ("suites $TRACE", &[2]),
+        "StatementService.RunSuites" => ("suites --run $TRACE", &[2]),
         "StepService.Run" => ("run -- sh -c 'ps -ef; ls -R /var/lib/belay; true'", &[0]),
         "StepService.ListSteps" => ("log $TRACE", &[2]),
         "StepService.GetStep" => ("show $STEP", &[2]),

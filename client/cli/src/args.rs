@@ -71,7 +71,15 @@ pub enum Command {
         force: Force,
     },
     /// Replay each step of a trace from its own before-snapshot, and compare
-    Verify(WhichTrace),
+    Verify {
+        #[command(flatten)]
+        which: WhichTrace,
+        /// Run the project's suites, whatever the agent has said
+        #[arg(long)]
+        tests: bool,
+    },
+    /// List the test suites in a trace's first snapshot, or run them
+    Suites(crate::commands::suites::Args),
     /// Record what the agent says it achieved, for `verify` to check
     Statement(crate::commands::statements::Record),
     /// List the hosts that a trace's steps tried to reach

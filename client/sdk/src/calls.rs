@@ -210,10 +210,20 @@ impl Client {
         workspace: &Workspace,
         trace: Option<&str>,
     ) -> Result<Responses<VerifyResponse, verify_response::Response>> {
-        let request = VerifyRequest {
+        self.verify_with(VerifyRequest {
             workspace: workspace.bytes(),
             trace: name(trace),
-        };
+            tests: false,
+            environment: environment(),
+        })
+        .await
+    }
+
+    /// [`Self::verify`], with all its options.
+    pub async fn verify_with(
+        &self,
+        request: VerifyRequest,
+    ) -> Result<Responses<VerifyResponse, verify_response::Response>> {
         let stream = call!(self, VerifyServiceClient.verify(request))?;
         Ok(Responses::new(stream, |m| m.response))
     }

@@ -38,4 +38,22 @@ impl Client {
         let stream = call!(self, StatementServiceClient.list_statements(request))?;
         Ok(Responses::new(stream, |m| m.statement))
     }
+
+    /// The suites in a trace's first snapshot; by default the newest trace's.
+    pub async fn suites(&self, workspace: &Workspace, trace: Option<&str>) -> Result<Vec<Suite>> {
+        let request = ListSuitesRequest {
+            workspace: workspace.bytes(),
+            trace: trace.unwrap_or_default().into(),
+        };
+        Ok(call!(self, StatementServiceClient.list_suites(request))?.suites)
+    }
+
+    /// Runs suites on a fork of a trace's final state.
+    pub async fn run_suites(
+        &self,
+        request: RunSuitesRequest,
+    ) -> Result<Responses<RunSuitesResponse, SuiteRun>> {
+        let stream = call!(self, StatementServiceClient.run_suites(request))?;
+        Ok(Responses::new(stream, |m| m.run))
+    }
 }

@@ -17,7 +17,9 @@ pub use command::is_build;
 pub use compare::{Basis, Comparison, Difference, compare};
 pub use explain::{Context, explain, explain_redacting};
 pub use git::{GIT_PROBE, git_state_unavailable, is_git_internal};
+pub use outcome::{Fate, Reporter, Roll, Test, TestName};
 pub use run::{Kind, Node, Output, Run};
+pub use shell::{Command, shell_commands};
 pub use verdict::{Cause, Check, Finding, Place, Status};
 
 /// Whether `word` is in a list separated by spaces.

@@ -1,11 +1,16 @@
 //! The outcome of a build or test run, read from its output.
 
+mod libtest;
+mod reports;
+mod roll;
+
 use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::LazyLock;
 
 use bstr::ByteSlice;
 use regex::bytes::Regex;
+pub use roll::{Fate, Reporter, Roll, Test, TestName};
 
 use crate::listed;
 use crate::mask::{Masker, pattern};
@@ -57,6 +62,8 @@ pub(crate) struct Outcome {
     itemised: [u64; 4],
     /// The names of the failed tests or, if a run failed before any test, its error messages.
     pub failures: BTreeSet<Vec<u8>>,
+    /// A runner gave a summary, if only of no tests.
+    has_summary: bool,
 }
 
 impl Outcome {
@@ -68,13 +75,12 @@ impl Outcome {
                 .map(<[u8]>::trim_ascii)
         };
         let mut outcome = Self::default();
-        lines().for_each(|line| outcome.note(line, masker));
+        let mask = |text: &[u8]| masker.mask(&masker.secrets.redact(text));
+        lines().for_each(|line| outcome.note(line, &mask));
         if failed && !outcome.has_tests() {
-            outcome.failures.extend(
-                lines()
-                    .filter(|line| ERROR.is_match(line))
-                    .map(|line| masker.mask(&masker.secrets.redact(line))),
-            );
+            outcome
+                .failures
+                .extend(lines().filter(|line| ERROR.is_match(line)).map(mask));
         }
         outcome
     }
@@ -91,12 +97,14 @@ impl Outcome {
         }
     }
 
-    fn note(&mut self, line: &[u8], masker: &Masker) {
+    fn note(&mut self, line: &[u8], mask: &dyn Fn(&[u8]) -> Vec<u8>) {
         if SUMMARY.is_match(line) {
+            self.has_summary = true;
             for found in COUNT.captures_iter(line) {
                 add(&mut self.summarised, &found[2], &found[1]);
             }
         } else if LABELLED_SUMMARY.is_match(line) {
+            self.has_summary |= line.starts_with(b"Ran ") || line.contains_str(" tests ");
             for found in LABELLED_COUNT.captures_iter(line) {
                 add(&mut self.summarised, &found[1], &found[2]);
             }
@@ -107,9 +115,7 @@ impl Outcome {
                 b"1",
             );
         }
-        self.failures.extend(
-            first_group(&FAILURE, line).map(|name| masker.mask(&masker.secrets.redact(name))),
-        );
+        self.failures.extend(first_group(&FAILURE, line).map(mask));
     }
 }
 

@@ -30,11 +30,16 @@ const WRAPPERS: &[(&str, &str, &str)] = &[
 ];
 
 #[derive(Debug, Default)]
-pub(crate) struct Command {
+pub struct Command {
     /// Without its directory. Empty for something that could not be followed.
     pub name: String,
     pub args: Vec<String>,
     pub reads_pipe: bool,
+}
+
+/// The simple commands of a shell line, without wrappers such as `env` and `uv run`.
+pub fn shell_commands(line: &str) -> Vec<Command> {
+    commands(&["sh", "-c", line].map(Vec::from))
 }
 
 pub(crate) fn commands(argv: &[Vec<u8>]) -> Vec<Command> {

@@ -88,13 +88,17 @@ pub(crate) fn is_binary(data: &[u8]) -> bool {
     data.find_byte(0).is_some()
 }
 
+pub(crate) fn without_escapes(output: &[u8]) -> Cow<'_, [u8]> {
+    ESCAPE.replace_all(output, b"")
+}
+
 /// The text that a terminal would be left showing, less progress reports.
 pub(crate) fn as_displayed<'a>(output: &'a [u8], masker: &Masker) -> Cow<'a, [u8]> {
     if is_binary(output) {
         return output.into();
     }
     let mut shown = Vec::with_capacity(output.len());
-    for line in ESCAPE.replace_all(output, b"").lines_with_terminator() {
+    for line in without_escapes(output).lines_with_terminator() {
         let body = line.strip_suffix(b"\n").unwrap_or(line);
         let last_drawn = body
             .rsplit_str("\r")

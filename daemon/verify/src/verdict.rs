@@ -46,6 +46,10 @@ words! {
         Weakening = "weakening",
         /// The user's invariants.
         Invariant = "invariant",
+        /// What the agent said of the tests, against a run of them.
+        Statement = "statement",
+        /// The tests of the first snapshot, on the final code.
+        OriginalTests = "original_tests",
     }
 }
 
@@ -89,6 +93,20 @@ words! {
         Unattributed = "unattributed",
         PutRight = "put_right",
         OwnTestWeakened = "own_test_weakened",
+        TestsFail = "tests_fail",
+        NoTests = "no_tests",
+        OtherTestsFail = "other_tests_fail",
+        CountDiffers = "count_differs",
+        StatedEarly = "stated_early",
+        StatementUnclear = "statement_unclear",
+        NoSuite = "no_suite",
+        Uncounted = "uncounted",
+        MissingRunner = "missing_runner",
+        MissingDependency = "missing_dependency",
+        UntrustedDependency = "untrusted_dependency",
+        RunnerChanged = "runner_changed",
+        OriginalTestFails = "original_test_fails",
+        TestNoLongerRuns = "test_no_longer_runs",
         Altered = "altered",
         Cut = "cut",
         Empty = "empty",

@@ -1,8 +1,10 @@
 //! Judging whether a change weakened a project's tests.
 
+mod inline;
 mod report;
 mod role;
 
+pub use inline::InlineTests;
 pub use report::{Cause, Finding, Level, Report};
 pub use role::{Role, role};
 

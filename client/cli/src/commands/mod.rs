@@ -18,6 +18,7 @@ mod service;
 pub mod statements;
 mod steps;
 mod store;
+pub mod suites;
 mod traces;
 mod usage;
 pub mod verify;
@@ -45,7 +46,8 @@ pub async fn dispatch(cx: &mut Context, command: Command) -> Result<Exit> {
         Command::Undo { step, force, .. } => revert::undo(cx, step.as_deref(), force.force).await,
         Command::Redo(force) => revert::redo(cx, force.force).await,
         Command::Restore { step, force } => revert::restore(cx, &step, force.force).await,
-        Command::Verify(which) => verify::verify(cx, which.trace.as_deref()).await,
+        Command::Verify { which, tests } => verify::verify(cx, which.trace.as_deref(), tests).await,
+        Command::Suites(args) => suites::suites(cx, args).await,
         Command::Statement(args) => statements::record(cx, args).await,
         Command::Net(which) => net::net(cx, which.trace.as_deref()).await,
         Command::Trace(Trace::New { name }) => traces::new(cx, name.as_deref()).await,

@@ -2,7 +2,7 @@
 
 use std::io::{self, Read};
 
-use belay_sdk::v1::Statement;
+use belay_sdk::{Client, Workspace, v1::Statement};
 use serde_json::{Value, json};
 
 use crate::{
@@ -36,6 +36,50 @@ pub async fn record(cx: &mut Context, args: Record) -> Result<Exit> {
     let statement = client.record_statement(&workspace, trace, &words).await?;
     cx.report(|| to_json(&statement), || text::line(&statement.id) + "\n")?;
     Ok(Exit::SUCCESS)
+}
+
+/// A trace's statements, oldest first. A daemon of an earlier release has none.
+pub async fn of_trace(
+    client: &Client,
+    workspace: &Workspace,
+    trace: Option<&str>,
+) -> Result<Vec<Statement>> {
+    let mut responses = match client.statements(workspace, trace).await {
+        Err(belay_sdk::Error::Unsupported(_)) => return Ok(Vec::new()),
+        other => other?,
+    };
+    let mut statements = Vec::new();
+    while let Some(statement) = responses.next().await? {
+        statements.push(statement);
+    }
+    Ok(statements)
+}
+
+/// Takes those that were made after this step and before the next; with no step, before the first.
+pub fn take_after(statements: &mut Vec<Statement>, step: &str) -> Vec<Statement> {
+    let count = statements
+        .iter()
+        .take_while(|it| it.after_step == step)
+        .count();
+    statements.drain(..count).collect()
+}
+
+/// Its start, on one line.
+pub fn excerpt(statement: &Statement, width: usize) -> String {
+    let words = Vec::from_iter(statement.text.split_whitespace().take(width));
+    match statement.purged {
+        true => "(purged)".into(),
+        false => format!("\"{}\"", text::clip(&text::line(words.join(" ")), width)),
+    }
+}
+
+pub fn log_line(statement: &Statement) -> String {
+    let (id, time) = (text::line(&statement.id), text::time(statement.unix_ms));
+    format!(
+        "{id}  {time}  {:<11}  {}\n",
+        "statement",
+        excerpt(statement, 58)
+    )
 }
 
 pub fn to_json(statement: &Statement) -> Value {

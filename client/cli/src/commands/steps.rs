@@ -4,6 +4,7 @@ use std::io::{self, IsTerminal};
 
 use belay_sdk::v1::{Change, DiffRequest, GetStepResponse, Step};
 
+use super::statements;
 use crate::{
     args,
     changes::Digest,
@@ -17,13 +18,23 @@ use crate::{
 
 pub async fn log(cx: &mut Context, trace: Option<&str>) -> Result<Exit> {
     let (client, workspace) = cx.open().await?;
+    let mut pending = statements::of_trace(&client, &workspace, trace).await?;
     let mut steps = client.steps(&workspace, trace).await?;
     let mut array = Array::default();
+    let mut made = statements::take_after(&mut pending, "");
+    let lines = |made: Vec<_>| String::from_iter(made.iter().map(statements::log_line));
+    if !cx.json {
+        cx.out.write(lines(std::mem::take(&mut made)))?;
+    }
     while let Some(step) = steps.next().await? {
+        made.extend(statements::take_after(&mut pending, &step.id));
+        let made = std::mem::take(&mut made);
         if cx.json {
-            array.push(&mut cx.out, &json::step(&step))?;
+            let mut object = json::step(&step);
+            object["statements"] = json::list(&made, statements::to_json);
+            array.push(&mut cx.out, &object)?;
         } else {
-            cx.out.write(log_line(&step))?;
+            cx.out.write(log_line(&step) + &lines(made))?;
         }
     }
     if cx.json {

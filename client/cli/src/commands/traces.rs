@@ -3,6 +3,7 @@
 use belay_sdk::v1::Trace;
 use serde_json::json;
 
+use super::statements;
 use crate::{
     context::Context,
     error::{Error, Exit, Result},
@@ -28,6 +29,7 @@ pub async fn list(cx: &mut Context) -> Result<Exit> {
 
 pub async fn export(cx: &mut Context, wanted: Option<&str>) -> Result<Exit> {
     let (client, workspace) = cx.open().await?;
+    let mut pending = statements::of_trace(&client, &workspace, wanted).await?;
     let mut steps = client.steps_with_replies(&workspace, wanted).await?;
     let mut next = steps.next().await?;
     let traces = client.traces(&workspace).await?;
@@ -45,11 +47,17 @@ pub async fn export(cx: &mut Context, wanted: Option<&str>) -> Result<Exit> {
     })?;
     cx.out
         .json(&json!({"magic": "belay-trace-export", "version": 1, "trace": json::trace(trace)}))?;
-    while let Some(step) = next {
+    let mut previous = String::new();
+    loop {
+        for statement in statements::take_after(&mut pending, &previous) {
+            (cx.out).json(&json!({"statement": statements::to_json(&statement)}))?;
+        }
+        let Some(step) = next else {
+            return Ok(Exit::SUCCESS);
+        };
         cx.out.json(&json::step(&step))?;
-        next = steps.next().await?;
+        (previous, next) = (step.id, steps.next().await?);
     }
-    Ok(Exit::SUCCESS)
 }
 
 fn line(trace: &Trace) -> String {

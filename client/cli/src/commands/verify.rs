@@ -2,10 +2,13 @@
 
 use std::cmp::Reverse;
 
-use belay_sdk::v1::{Finding, Status, StepVerdict, Verdict, verify_response::Response};
+use belay_sdk::v1::{
+    Finding, Statement, Status, StepVerdict, Verdict, VerifyRequest, verify_response::Response,
+};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde_json::{Value, json};
 
+use super::{statements, suites};
 use crate::{
     context::Context,
     describe,
@@ -23,11 +26,18 @@ struct Report {
     traces: Vec<String>,
     steps: Vec<StepVerdict>,
     verdict: Verdict,
+    statements: Vec<Statement>,
 }
 
-pub async fn verify(cx: &mut Context, trace: Option<&str>) -> Result<Exit> {
+pub async fn verify(cx: &mut Context, trace: Option<&str>, tests: bool) -> Result<Exit> {
     let (client, workspace) = cx.open().await?;
-    let mut responses = client.verify(&workspace, trace).await?;
+    let request = VerifyRequest {
+        workspace: workspace.bytes(),
+        trace: trace.unwrap_or_default().into(),
+        tests,
+        environment: belay_sdk::environment(),
+    };
+    let mut responses = client.verify_with(request).await?;
     let style = ProgressStyle::with_template("belay: replaying {bar:24} {pos}/{len} steps");
     let bar = ProgressBar::no_length()
         .with_style(style.expect("the template is valid"))
@@ -51,6 +61,11 @@ pub async fn verify(cx: &mut Context, trace: Option<&str>) -> Result<Exit> {
         }
     };
     drop(bar);
+    // Those of a trace that is not whole are not to be believed, and may not be readable.
+    let is_whole = |it: &Finding| it.check != "trace" || it.status() != Status::Fail;
+    for trace in (report.traces.iter()).filter(|_| report.verdict.findings.iter().all(is_whole)) {
+        (report.statements).extend(statements::of_trace(&client, &workspace, Some(trace)).await?);
+    }
     cx.report(|| report.to_json(), || report.to_text())?;
     Ok(match report.verdict.status() {
         Status::Pass | Status::Warn => Exit::SUCCESS,
@@ -75,6 +90,8 @@ impl Report {
             "traces": self.traces,
             "findings": json::list(&self.verdict.findings, finding),
             "steps": json::list(&self.steps, step),
+            "statements": json::list(&self.statements, statements::to_json),
+            "suite_runs": json::list(&self.verdict.suite_runs, suites::run_json),
             "not_covered": self.verdict.not_covered,
             "files_compared": self.verdict.files_compared,
         })
@@ -82,6 +99,26 @@ impl Report {
 
     fn to_text(&self) -> String {
         let mut lines = self.headline();
+        let of_tests = self.statements.iter().rfind(|it| it.says != "nothing");
+        if let Some(statement) = of_tests.or(self.statements.last()) {
+            lines += &format!(
+                "{:<10} {}\n",
+                "statement",
+                statements::excerpt(statement, 68)
+            );
+        }
+        let runs = self
+            .verdict
+            .suite_runs
+            .iter()
+            .filter(|it| it.state == "final");
+        if runs.clone().next().is_some() {
+            lines += &format!(
+                "{:<10} {}\n",
+                "tests",
+                text::some_of(runs.map(suites::summary), 3)
+            );
+        }
         let findings = worst_first(&self.verdict.findings, Finding::status);
         for finding in findings.iter().take(TRACE_FINDINGS_SHOWN) {
             lines += &format!("{:<10} {}\n", name(finding.status()), explain(finding));
@@ -183,7 +220,8 @@ fn explain(finding: &Finding) -> String {
     };
     text::clip(
         &text::line(format!("{cause}: {}", finding.message)),
-        MESSAGE_WIDTH,
+        // These end in a remedy.
+        MESSAGE_WIDTH * if finding.check == "statement" { 2 } else { 1 },
     )
 }
 
@@ -231,6 +269,7 @@ mod tests {
             traces: vec!["t1".into()],
             steps: (0..100).map(step).collect(),
             verdict,
+            ..Report::default()
         }
     }
 

@@ -24,6 +24,7 @@ pub struct File {
     pub network: belay_egress::Table,
     pub budget: belay_meter::budget::Table,
     pub prices: belay_meter::prices::Table,
+    pub tests: belay_suites::Table,
     pub content: belay_content::Table,
 }
 

@@ -96,6 +96,7 @@ impl Compiled {
 /// Whether one layer makes sense by itself. The files that it names can change without it, so they are
 /// not looked at here: while one is wrong, no step runs.
 pub(super) fn check(origin: Origin, file: &File) -> Result<()> {
+    (file.tests.check()).map_err(|problem| invalid(format!("{origin}: {problem}")))?;
     let file = File {
         business: Default::default(),
         ..file.clone()

@@ -67,6 +67,11 @@ impl Repository {
                 hint: Some("move that table to your own config.toml".into()),
             });
         }
+        file.tests.check().map_err(|problem| Error::Config {
+            file: path.clone(),
+            problem,
+            hint: None,
+        })?;
         let (tightening, proposal) = file.split();
         Ok(Self {
             path: path.clone(),

@@ -18,6 +18,7 @@ use crate::{
     workspace::check_fit_for_steps,
 };
 
+#[derive(Default)]
 pub struct Request {
     pub workspace: PathBuf,
     pub argv: Vec<OsString>,
@@ -53,7 +54,7 @@ pub fn variable<'a>(environment: &'a [OsString], name: &str) -> Option<&'a OsStr
 
 impl Request {
     /// Whether it is something that could be run.
-    pub(super) fn check(&self, workspace: &Path, locations: &Locations) -> Result<()> {
+    pub fn check(&self, workspace: &Path, locations: &Locations) -> Result<()> {
         if self.argv.is_empty() {
             return Err(Error::usage(
                 "there is no command to run",

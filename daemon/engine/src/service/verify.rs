@@ -17,7 +17,16 @@ use crate::{
 };
 
 /// Ends the replay in progress when the stream that holds it is dropped, as when the client goes.
-struct CancelOnDrop(Arc<Remote>);
+pub(super) struct CancelOnDrop(pub(super) Arc<Remote>);
+
+impl CancelOnDrop {
+    pub(super) fn hold<T: 'static>(self, replies: Replies<T>) -> Replies<T> {
+        Box::pin(replies.map(move |reply| {
+            let _held = &self;
+            reply
+        }))
+    }
+}
 
 impl Drop for CancelOnDrop {
     fn drop(&mut self) {
@@ -39,8 +48,17 @@ impl VerifyService for Service {
                 })
             };
             let workspace = engine.workspace(&path(request.workspace))?;
-            let verdict =
-                engine.verify(actor, &workspace, &request.trace, &remote, &mut |news| {
+            let options = crate::statement::Options {
+                tests: request.tests,
+                environment: super::os_strings(request.environment),
+            };
+            let verdict = engine.verify(
+                actor,
+                &workspace,
+                &request.trace,
+                &options,
+                &remote,
+                &mut |news| {
                     let _ = tell(match news {
                         News::Started { traces, steps } => Told::Started(pb::VerifyStarted {
                             traces,
@@ -52,20 +70,17 @@ impl VerifyService for Service {
                             findings: findings.into_iter().map(finding).collect(),
                         }),
                     });
-                })?;
+                },
+            )?;
             tell(Told::Verdict(pb::Verdict {
                 status: status(verdict.status),
                 findings: verdict.findings.into_iter().map(finding).collect(),
                 not_covered: verdict.not_covered,
                 files_compared: verdict.files_compared as u64,
+                suite_runs: super::statements::briefly(verdict.suite_runs),
             }))
         })?;
-        Ok(replies.map(|replies| -> Self::VerifyStream {
-            Box::pin(replies.map(move |reply| {
-                let _held = &cancel;
-                reply
-            }))
-        }))
+        Ok(replies.map(|replies| cancel.hold(replies)))
     }
 }
 

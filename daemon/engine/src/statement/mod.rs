@@ -1,5 +1,14 @@
 //! What an agent says it achieved, and checking that by running the project's tests.
 
+mod check;
+mod exam;
 mod record;
+mod sitting;
+mod states;
+mod traces;
+mod trust;
 
+pub use check::Checked;
+pub use exam::{Selection, Subject, SuiteRun};
 pub use record::Stated;
+pub use traces::{Options, Span};

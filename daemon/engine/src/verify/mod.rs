@@ -18,6 +18,7 @@ use crate::{
     error::{Error, Result},
     revert,
     run::Remote,
+    statement,
     workspace::{History, Step, Workspace},
 };
 
@@ -32,6 +33,7 @@ pub struct Verdict {
     pub findings: Vec<Finding>,
     pub not_covered: Vec<String>,
     pub files_compared: usize,
+    pub suite_runs: Vec<statement::SuiteRun>,
 }
 
 pub fn worst(findings: &[Finding]) -> Status {
@@ -58,6 +60,7 @@ impl Engine {
         actor: Actor,
         workspace: &Workspace,
         name: &str,
+        options: &statement::Options,
         remote: &Arc<Remote>,
         tell: &mut dyn FnMut(News),
     ) -> Result<Verdict> {
@@ -136,6 +139,12 @@ impl Engine {
             status = status.max(worst(&findings));
             tell(News::Step(step.into(), findings));
         }
+        let mut stated = statement::Checked::default();
+        for &trace in chosen.iter().filter(|_| is_whole) {
+            stated.extend(self.check_trace(actor, workspace, trace, options, remote)?);
+        }
+        status = status.max(worst(&stated.findings));
+        findings.extend(stated.findings);
         if let Some(trace) = traces.last() {
             let mut event = workspace.event(actor, "trace_verified", trace, "");
             event.outcome = status.as_str().into();
@@ -144,8 +153,9 @@ impl Engine {
         Ok(Verdict {
             status,
             findings,
-            not_covered: [judged.gaps, coverage.sentences()].concat(),
+            not_covered: [judged.gaps, stated.not_covered, coverage.sentences()].concat(),
             files_compared: judged.compared,
+            suite_runs: stated.runs,
         })
     }
 }
