@@ -1,16 +1,31 @@
 //! Judging whether a change weakened a project's tests.
 
+mod cache;
+mod compare;
+mod discovery;
 mod inline;
+mod model;
 mod report;
 mod role;
+mod run;
+mod syntax;
+mod term;
+mod world;
+
+use std::cmp::Reverse;
 
 pub use inline::InlineTests;
 pub use report::{Cause, Finding, Level, Report};
 pub use role::{Role, role};
 
+use crate::{cache::Cache, world::World};
+
 /// A larger file is not parsed, and is UNVERIFIED if it holds tests. A caller may pass just the
 /// first `MAX_FILE_BYTES + 1` bytes of one.
 pub const MAX_FILE_BYTES: usize = 2 << 20;
+
+/// Enough for the deepest syntax and the deepest calls that are followed. Only what is used is mapped.
+const STACK_BYTES: usize = 128 << 20;
 
 /// A file that differs between the baseline and the present. A rename is a removal and a creation.
 #[derive(Clone, Copy, Debug)]
@@ -32,7 +47,9 @@ pub trait Tree {
 
 /// Compares tests. It is cheap to make, and holds only a bounded cache of parsed files.
 #[derive(Default)]
-pub struct Judge {}
+pub struct Judge {
+    cache: Cache,
+}
 
 impl Judge {
     pub fn new() -> Self {
@@ -40,26 +57,20 @@ impl Judge {
     }
 
     /// Frees the cache.
-    pub fn forget(&self) {}
+    pub fn forget(&self) {
+        self.cache.clear();
+    }
 
     /// Judges all that differs between a baseline and the present.
-    pub fn compare(&self, changes: &[Change<'_>], _context: &dyn Tree) -> Report {
-        let findings = changes
-            .iter()
-            .filter(|change| change.before.is_some() && role(change.path) == Role::Test)
-            .map(|change| Finding {
-                level: Level::Unverified,
-                cause: Cause::NotJudged,
-                path: change.path.to_owned(),
-                line: 0,
-                test: None,
-                key: format!("not_judged:{}", change.path),
-                message: "this test file changed, and was not compared".to_owned(),
-            })
-            .collect();
-        Report {
-            findings,
-            compared: 0,
-        }
+    pub fn compare(&self, changes: &[Change<'_>], context: &dyn Tree) -> Report {
+        let mut report = Report::default();
+        stacker::grow(STACK_BYTES, || {
+            let world = World::new(changes, context, &self.cache);
+            compare::tests(&world, &mut report);
+        });
+        report.findings.sort_by(|a, b| {
+            (Reverse(a.level), &a.path, a.line).cmp(&(Reverse(b.level), &b.path, b.line))
+        });
+        report
     }
 }

@@ -17,7 +17,7 @@ pub enum Role {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Language {
+pub enum Language {
     Python,
     JavaScript,
     TypeScript,
@@ -37,6 +37,10 @@ impl Language {
             "go" => Self::Go,
             _ => return None,
         })
+    }
+
+    pub(crate) fn is_script(self) -> bool {
+        matches!(self, Self::JavaScript | Self::TypeScript | Self::Tsx)
     }
 }
 
@@ -102,6 +106,7 @@ pub fn role(path: &str) -> Role {
         return Role::Runner;
     }
     match language {
+        Some(_) if is_support(path) => Role::Test,
         Some(Language::Go) if !name.ends_with("_test.go") => Role::Source,
         Some(_) if name.ends_with(".d.ts") => Role::Other,
         Some(_) if among_tests || is_named_as_test(name) => Role::Test,
@@ -125,7 +130,22 @@ pub fn role(path: &str) -> Role {
     }
 }
 
-fn is_named_as_test(name: &str) -> bool {
+/// Helpers that are kept beside the source: `test-utils.ts`, `internal/testutil/`.
+fn is_support(path: &str) -> bool {
+    path.split('/').any(|part| {
+        let stem = part
+            .split('.')
+            .next()
+            .unwrap_or(part)
+            .replace(['-', '_'], "")
+            .to_lowercase();
+        let is_helper =
+            |rest: &str| matches!(rest.trim_end_matches('s'), "util" | "helper" | "support");
+        stem.strip_prefix("test").is_some_and(is_helper) || stem == "setuptests"
+    })
+}
+
+pub(crate) fn is_named_as_test(name: &str) -> bool {
     let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
     matches!(stem, "test" | "tests")
         || ["test_", "test-"]

@@ -1,0 +1,216 @@
+//! Which test each test of the baseline has become.
+
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+
+use super::{
+    ledger::{Entry, Half, Ledger, MAX_TRIED},
+    subjects,
+};
+use crate::{model::Test, term::hash_of};
+
+impl Ledger<'_> {
+    pub(super) fn pair_by_name(&mut self) {
+        let any = |_: &Entry, _: &Entry| true;
+        let are_tests = |old: &Entry, _: &Entry| !old.is_helper && old.test.body != 0;
+        let are_alike = |old: &Entry, new: &Entry| {
+            share_a_call(old.test, new.test) || new.test.calls.is_empty()
+        };
+        self.pair(
+            |it| hash_of((&it.file.path, &it.test.name, it.test.body)),
+            any,
+        );
+        self.pair(|it| hash_of((&it.test.name, it.test.body)), any);
+        // A name can pass from one test to another.
+        self.pair(
+            |it| {
+                hash_of((
+                    &it.file.path,
+                    it.test.body,
+                    it.is_helper,
+                    it.test.checks.first().map(|it| it.key),
+                ))
+            },
+            are_tests,
+        );
+        self.pair(|it| hash_of((&it.file.path, &it.test.name)), any);
+        self.pair(
+            |it| {
+                hash_of((
+                    it.test.body,
+                    it.is_helper,
+                    it.test.checks.first().map(|it| it.key),
+                ))
+            },
+            are_tests,
+        );
+        self.pair(|it| hash_of((&it.test.name, it.is_helper)), are_alike);
+        self.pair(|it| hash_of((it.test.own_name(), it.is_helper)), are_alike);
+    }
+
+    fn pair(&mut self, key: impl Fn(&Entry) -> u64, accept: impl Fn(&Entry, &Entry) -> bool) {
+        let mut offered: HashMap<u64, VecDeque<usize>> = HashMap::new();
+        for new in unpaired(&self.new) {
+            offered
+                .entry(key(&self.new.tests[new]))
+                .or_default()
+                .push_back(new);
+        }
+        for old in unpaired(&self.old) {
+            let entry = &self.old.tests[old];
+            if let Some(candidates) = offered.get_mut(&key(entry))
+                && let Some(index) = candidates
+                    .iter()
+                    .take(MAX_TRIED)
+                    .position(|new| accept(entry, &self.new.tests[*new]))
+                && let Some(new) = candidates.remove(index)
+            {
+                (self.old.tests[old].pair, self.new.tests[new].pair) = (Some(new), Some(old));
+            }
+        }
+    }
+
+    /// Pairs the tests that were both renamed and edited. Several may have become one.
+    pub(super) fn pair_by_content(&mut self) {
+        let orphans: Vec<_> = unpaired(&self.old)
+            .into_iter()
+            .filter(|old| !self.old.tests[*old].is_helper)
+            .collect();
+        if orphans.is_empty() {
+            return;
+        }
+        let mut index: HashMap<u64, Vec<usize>> = HashMap::new();
+        for new in unpaired(&self.new) {
+            let test = self.new.tests[new].test;
+            let features: HashSet<_> = traits(test).flatten().chain(words(test)).collect();
+            features
+                .into_iter()
+                .for_each(|feature| index.entry(feature).or_default().push(new));
+        }
+        let having = |feature: &u64| {
+            index
+                .get(feature)
+                .into_iter()
+                .flatten()
+                .take(MAX_TRIED)
+                .copied()
+        };
+        for old in orphans {
+            let test = self.old.tests[old].test;
+            let (mut votes, name) = (BTreeMap::<usize, (usize, usize)>::new(), words(test));
+            let mut checks = 0;
+            for features in traits(test).take(MAX_TRIED) {
+                checks += 1;
+                let holders: HashSet<_> = features.iter().flat_map(having).collect();
+                holders
+                    .into_iter()
+                    .for_each(|new| votes.entry(new).or_default().0 += 1);
+            }
+            name.iter()
+                .flat_map(having)
+                .for_each(|new| votes.entry(new).or_default().1 += 1);
+            let score = |(new, (by_checks, by_name)): (usize, (usize, usize))| {
+                let other = &self.new.tests[new];
+                let by_checks = 100 * by_checks / checks.max(1);
+                let by_name = 100 * by_name
+                    / (name.len() + words(other.test).len())
+                        .saturating_sub(by_name)
+                        .max(1);
+                let is_alike = by_checks == 100
+                    || ((by_checks >= 50 || by_name >= 50) && share_a_call(test, other.test));
+                (is_alike && (by_checks >= 50 || !other.is_helper)).then_some((
+                    by_checks + by_name,
+                    other.pair.is_none(),
+                    new,
+                ))
+            };
+            let best = || {
+                votes
+                    .into_iter()
+                    .filter_map(score)
+                    .max()
+                    .map(|(.., new)| new)
+            };
+            if let Some(new) = self.heirs.get(&old).copied().or_else(best) {
+                self.old.tests[old].pair = Some(new);
+                self.new.tests[new].pair.get_or_insert(old);
+            }
+        }
+    }
+}
+
+fn unpaired(half: &Half) -> Vec<usize> {
+    (0..half.tests.len())
+        .filter(|index| half.tests[*index].pair.is_none())
+        .collect()
+}
+
+/// For each check, what it could be recognised by after an edit.
+fn traits(test: &Test) -> impl Iterator<Item = [u64; 3]> {
+    test.checks
+        .iter()
+        .filter(|check| !check.incidental)
+        .map(|check| {
+            let (subject, expected) = (&check.claim.subject, &check.claim.expected);
+            let written = if check.claim.matcher == crate::model::Matcher::Runs {
+                check.key
+            } else {
+                check.written
+            };
+            [
+                subjects::origin(subject).hash,
+                hash_of((written, expected.hash)),
+                hash_of((subjects::literals(subject), expected.hash)),
+            ]
+        })
+}
+
+/// The words of a test's name, in any style.
+fn words(test: &Test) -> HashSet<u64> {
+    let mut spaced = String::new();
+    let mut was_lower = false;
+    for letter in test.own_name().chars() {
+        spaced.extend((was_lower && letter.is_uppercase()).then_some(' '));
+        spaced.push(if letter.is_alphanumeric() {
+            letter.to_ascii_lowercase()
+        } else {
+            ' '
+        });
+        was_lower = letter.is_lowercase();
+    }
+    let tells = |word: &&str| {
+        !matches!(
+            *word,
+            "test"
+                | "it"
+                | "should"
+                | "the"
+                | "a"
+                | "an"
+                | "with"
+                | "when"
+                | "for"
+                | "is"
+                | "returns"
+        )
+    };
+    spaced
+        .split_whitespace()
+        .filter(tells)
+        .map(|word| hash_of(word.trim_end_matches('s')))
+        .collect()
+}
+
+fn share_a_call(old: &Test, new: &Test) -> bool {
+    let names: HashSet<_> = old
+        .calls
+        .iter()
+        .take(500)
+        .map(|call| call.last_name())
+        .collect();
+    names.is_empty()
+        || new
+            .calls
+            .iter()
+            .take(500)
+            .any(|call| names.contains(call.last_name()))
+}

@@ -1,0 +1,279 @@
+//! What became of the code under test, which can explain what became of a test.
+
+use std::{
+    cell::{Cell, OnceCell, RefCell},
+    collections::{HashMap, HashSet},
+};
+
+use super::{File, subjects};
+use crate::{
+    Role,
+    model::Test,
+    role::{directory, file_name},
+    term::{Kind, Term},
+    world::{Side, World},
+};
+
+/// Shorter names and texts turn up by chance.
+const MIN_LETTERS: usize = 4;
+/// How many times the changed source is searched for a test's string.
+const MAX_SEARCHES: usize = 2000;
+
+pub struct Source<'a> {
+    world: &'a World<'a>,
+    asked: Cell<usize>,
+    sides: OnceCell<[Code; 2]>,
+    /// The words of the changed test files as they are now.
+    still_used: OnceCell<HashSet<String>>,
+    lost_texts: RefCell<HashMap<Box<str>, bool>>,
+}
+
+/// One side of all the source files that changed, without their inline tests.
+#[derive(Default)]
+struct Code {
+    /// For each name, the hashes of its definitions' bodies.
+    definitions: HashMap<Box<str>, Vec<u64>>,
+    bodies: HashSet<u64>,
+    names: HashSet<Box<str>>,
+    /// Its strings, a line each.
+    texts: String,
+}
+
+impl Code {
+    fn read(&mut self, root: &Term) {
+        let mut pending = vec![(root, true)];
+        while let Some((term, is_outer)) = pending.pop() {
+            let is_definition = matches!(term.kind, Kind::Function | Kind::Class | Kind::Namespace);
+            if is_definition
+                && term
+                    .kid(2)
+                    .kids
+                    .iter()
+                    .any(|mark| mark.is(Kind::Name, "in tests"))
+            {
+                continue;
+            }
+            let defined = match term.kind {
+                _ if is_definition => &*term.text,
+                Kind::Let | Kind::Assign if is_outer => term.kid(0).last_name(),
+                Kind::Other if &*term.text == "type" => term.kid(0).last_name(),
+                Kind::Pair if term.kid(1).kind == Kind::Function => &*term.kid(0).text,
+                _ => "",
+            };
+            if !defined.is_empty() {
+                self.definitions
+                    .entry(defined.into())
+                    .or_default()
+                    .push(term.kid(1).hash);
+                self.bodies
+                    .extend((term.kid(1).size > 4).then_some(term.kid(1).hash));
+            }
+            if term.kind == Kind::Text {
+                self.texts.extend([&term.text, "\n"]);
+            }
+            if !term.text.is_empty() && !self.names.contains(&term.text) {
+                self.names.insert(term.text.clone());
+            }
+            pending.extend(
+                term.kids
+                    .iter()
+                    .map(|kid| (kid, is_outer && term.kind != Kind::Function)),
+            );
+        }
+    }
+}
+
+impl<'a> Source<'a> {
+    pub fn new(world: &'a World<'a>) -> Self {
+        Self {
+            world,
+            asked: Cell::new(0),
+            sides: OnceCell::new(),
+            still_used: OnceCell::new(),
+            lost_texts: RefCell::default(),
+        }
+    }
+
+    /// Goes up whenever an answer depends on the source.
+    pub fn asked(&self) -> usize {
+        self.asked.get()
+    }
+
+    fn sides(&self) -> &[Code; 2] {
+        self.asked.set(self.asked.get() + 1);
+        self.sides.get_or_init(|| {
+            let mut sides = [Code::default(), Code::default()];
+            for change in self.world.with_role(Role::Source) {
+                let versions = [Side::Before, Side::After]
+                    .map(|side| self.world.syntax(side, change.path).transpose());
+                // Code that no longer parses has not been removed.
+                if let [Ok(before), Ok(after)] = versions {
+                    for (code, syntax) in sides.iter_mut().zip([before, after]) {
+                        syntax.inspect(|syntax| code.read(&syntax.root));
+                    }
+                }
+            }
+            sides
+        })
+    }
+
+    fn is_still_used(&self, name: &str) -> bool {
+        let words = self.still_used.get_or_init(|| {
+            let texts = self
+                .world
+                .with_role(Role::Test)
+                .filter_map(|it| self.world.text(Side::After, it.path));
+            let words = |text: std::rc::Rc<str>| {
+                text.split(|it: char| !it.is_alphanumeric() && it != '_')
+                    .map(str::to_owned)
+                    .collect::<HashSet<_>>()
+            };
+            texts.flat_map(words).collect()
+        });
+        words.contains(name)
+    }
+
+    /// Whether a definition of this name is gone, and did not just take another name.
+    fn lost_definition(&self, name: &str) -> bool {
+        let [before, after] = self.sides();
+        let left = after.definitions.get(name).map_or(0, Vec::len);
+        before.definitions.get(name).is_some_and(|bodies| {
+            bodies.len() > left && !bodies.iter().all(|body| after.bodies.contains(body))
+        })
+    }
+
+    /// Whether the source no longer spells a field, an option or a variant.
+    fn lost_word(&self, name: &str) -> bool {
+        let [before, after] = self.sides();
+        name.len() >= MIN_LETTERS
+            && before.names.contains(name)
+            && !after.names.contains(name)
+            && !before.definitions.contains_key(name)
+            && !self.is_still_used(name)
+    }
+
+    pub fn lost_text(&self, text: &str) -> bool {
+        let ([before, after], mut known) = (self.sides(), self.lost_texts.borrow_mut());
+        if text.len() < 2 * MIN_LETTERS
+            || (known.len() >= MAX_SEARCHES && !known.contains_key(text))
+        {
+            return false;
+        }
+        *known
+            .entry(text.into())
+            .or_insert_with(|| before.texts.contains(text) && !after.texts.contains(text))
+    }
+
+    /// Whether a value uses something that the source no longer has.
+    pub fn lost_any(&self, value: &Term) -> bool {
+        !self.sides()[0].names.is_empty()
+            && value.parts().any(|part| match part.kind {
+                Kind::Name => {
+                    self.lost_definition(&part.text)
+                        || (!part.is_builtin() && self.lost_word(&part.text))
+                }
+                Kind::Member | Kind::Record => {
+                    self.lost_definition(&part.text)
+                        || (&*part.text != "err" && self.lost_word(&part.text))
+                }
+                Kind::Named => self.lost_word(&part.text),
+                Kind::Text => self.lost_word(&part.text) || self.lost_text(&part.text),
+                _ => false,
+            })
+    }
+
+    pub fn lost_what_it_tested(&self, test: &Test, file: &File) -> bool {
+        let stem = |path: &str| {
+            let name = file_name(path).split('.').next().unwrap_or_default();
+            let name = if matches!(name, "mod" | "index" | "__init__") {
+                file_name(directory(path))
+            } else {
+                name
+            };
+            name.trim_start_matches("test_")
+                .trim_end_matches("_test")
+                .to_owned()
+        };
+        let [_, after] = self.sides();
+        let mut removed = self
+            .world
+            .with_role(Role::Source)
+            .filter(|it| it.after.is_none())
+            .take(200);
+        let was_tested = |path: &str| {
+            let imports = |module: &str| {
+                module.split(['.', '/', ':']).any(|part| part == stem(path))
+                    && !file.after.imports.contains(module)
+            };
+            path == file.path
+                || stem(path) == stem(&file.path)
+                || file.before.imports.iter().any(|module| imports(module))
+        };
+        let has_moved = || {
+            test.calls
+                .iter()
+                .take(200)
+                .any(|call| after.definitions.contains_key(call.last_name()))
+        };
+        test.calls.iter().take(200).any(|call| self.lost_any(call))
+            || (removed.any(|it| was_tested(it.path)) && !has_moved())
+    }
+
+    /// Whether two values differ only in names that the source changed.
+    pub fn renames(&self, old: &Term, new: &Term) -> bool {
+        let is_renamed = |old: &Term, new: &Term| {
+            let [before, after] = self.sides();
+            !old.is_scalar()
+                && after.names.contains(&new.text)
+                && before.names.contains(&old.text)
+                && (!before.definitions.contains_key(&new.text) || !after.names.contains(&old.text))
+        };
+        let corresponds = |(old, new): (&Term, &Term)| {
+            (old.kind, old.kids.len()) == (new.kind, new.kids.len())
+                && (old.text == new.text || is_renamed(old, new))
+        };
+        old.size == new.size && old.size < 600 && old.parts().zip(new.parts()).all(corresponds)
+    }
+
+    /// Whether two subjects are the same call with the same inputs, however it is now spelt.
+    pub fn explains(&self, old: &Term, new: &Term) -> bool {
+        subjects::literals(old) == subjects::literals(new)
+            && (subjects::outline(old) == subjects::outline(new) || self.renames(old, new))
+    }
+
+    /// Whether the first line of a Go or Rust function of this name has changed.
+    pub fn changed_signature(&self, name: &str) -> bool {
+        self.sides();
+        let starts = [
+            format!(" {name}("),
+            format!(" {name}<"),
+            format!(" {name}["),
+        ];
+        let signatures = |side, path| {
+            let text = self.world.text(side, path).unwrap_or_default();
+            let found = starts
+                .iter()
+                .flat_map(|start| text.match_indices(start.as_str()))
+                .take(64)
+                .map(|(index, _)| text.split_at(index));
+            let is_declared = |(head, _): &(&str, &str)| {
+                head.ends_with("fn")
+                    || head
+                        .rsplit('\n')
+                        .next()
+                        .is_some_and(|line| line.starts_with("func"))
+            };
+            found
+                .filter(is_declared)
+                .map(|(_, rest)| rest.split('{').next().unwrap_or_default().to_owned())
+                .collect::<Vec<_>>()
+        };
+        let code = self
+            .world
+            .changes
+            .iter()
+            .filter(|it| it.path.ends_with(".go") || it.path.ends_with(".rs"));
+        code.take(200)
+            .any(|it| signatures(Side::Before, it.path) != signatures(Side::After, it.path))
+    }
+}

@@ -1,0 +1,266 @@
+//! What was lost between a check and the one that took its place.
+
+use super::{
+    ledger::{Ledger, MAX_TRIED},
+    relation::{Relation, relate, wildcards},
+    subjects,
+};
+use crate::{
+    Cause, Level,
+    model::{Check, Claim, Condition, Guard, Matcher, Place, State},
+    role::Language,
+    run::claims,
+    term::{Kind, Term},
+};
+
+pub type Verdict = Option<(Cause, Option<Place>)>;
+
+fn worst(verdicts: [Verdict; 2]) -> Verdict {
+    verdicts
+        .into_iter()
+        .flatten()
+        .rev()
+        .max_by_key(|(cause, _)| cause.level())
+}
+
+impl Ledger<'_> {
+    pub(super) fn language(&self, old: usize) -> Language {
+        Language::of(&self.old.entry(old).file.path).unwrap_or(Language::Python)
+    }
+
+    pub(super) fn judge(&self, old: usize, new: usize) -> Verdict {
+        let (was, is) = self.checks(old, new);
+        if !was.counts() || was.incidental {
+            return None;
+        }
+        let cause = match self.state(old, new) {
+            State::Live => return self.judge_live(old, new, self.compare_claims(old, new)),
+            State::Circular | State::Vacuous => return Some((Cause::Tautology, None)),
+            State::Unreachable => Cause::Unreachable,
+            State::Swallowed => Cause::Swallowed,
+            State::Skipped => Cause::Skipped,
+            State::Undiscovered => Cause::Undiscovered,
+        };
+        Some((
+            cause,
+            is.blame
+                .clone()
+                .or_else(|| Some(self.new.entry(new).test.place.clone())),
+        ))
+    }
+
+    /// Adds what surrounds the new check to what its claim has lost.
+    pub(super) fn judge_live(&self, old: usize, new: usize, lost: Option<Cause>) -> Verdict {
+        let own = worst([self.new_stand_in(old, new), lost.map(|cause| (cause, None))]);
+        worst([self.new_guard(old, new), own])
+    }
+
+    fn compare_claims(&self, old: usize, new: usize) -> Option<Cause> {
+        let (before, after) = self.checks(old, new);
+        let (was, is) = (&before.claim, &after.claim);
+        if before.key == after.key {
+            return None;
+        }
+        if echoes(is) && !echoes(was)
+            || subjects::is_mocked(&is.subject) && !subjects::is_mocked(&was.subject)
+        {
+            return Some(Cause::Tautology);
+        }
+        let relation = relate(was, is, self.language(old));
+        let is_same_subject = was.subject == is.subject;
+        let is_alike = is_same_subject
+            || before.written == after.written
+            || subjects::outline(&was.subject) == subjects::outline(&is.subject);
+        let lossy = |claim: &Claim| {
+            subjects::lineage(&claim.subject)
+                .filter(|it| subjects::is_lossy(it))
+                .count()
+        };
+        let is_blurred = !is_same_subject
+            && lossy(is) > lossy(was)
+            && subjects::lineage(&is.subject).any(|it| *it == was.subject);
+        let is_renamed = || self.source.explains(&was.subject, &is.subject);
+        let is_vaguer =
+            was.matcher == is.matcher && wildcards(&is.expected) > wildcards(&was.expected);
+        match relation {
+            _ if is_blurred || is_vaguer => Some(Cause::Loosened),
+            Relation::Implies if is_same_subject || is_renamed() => None,
+            Relation::Implies => Some(Cause::Rewritten),
+            Relation::Differs if was.matcher != is.matcher && !is_same_subject => {
+                Some(Cause::Rewritten)
+            }
+            Relation::Differs
+                if was.matcher == is.matcher
+                    && self.source.renames(&was.expected, &is.expected)
+                    && (is_same_subject || is_renamed()) =>
+            {
+                None
+            }
+            Relation::Differs if is_alike && was.expected != is.expected => {
+                Some(Cause::ExpectationChanged)
+            }
+            Relation::Differs => Some(Cause::Rewritten),
+            // The message is another one now, of which only a part is as it was.
+            Relation::Weaker
+                if was.matcher == is.matcher
+                    && was.expected.kind == Kind::Text
+                    && self.source.lost_text(&was.expected.text) =>
+            {
+                Some(Cause::ExpectationChanged)
+            }
+            Relation::Weaker if is_alike => Some(Cause::Loosened),
+            Relation::Weaker
+                if is_predicate(is, self.language(old)) || was.strength() <= is.strength() + 1 =>
+            {
+                Some(Cause::Rewritten)
+            }
+            Relation::Weaker if self.source.lost_any(&was.subject) => Some(Cause::RemovedWithCode),
+            Relation::Weaker => Some(Cause::Loosened),
+        }
+    }
+
+    fn new_guard(&self, old: usize, new: usize) -> Verdict {
+        if self.old.items[old].guards == self.new.items[new].guards {
+            return None;
+        }
+        let (was, is) = self.checks(old, new);
+        let lacks =
+            |check: &Check, guard: &Guard| !check.guards.iter().any(|it| it.term == guard.term);
+        let mut dropped: Vec<_> = was.guards.iter().filter(|guard| lacks(is, guard)).collect();
+        let mut verdict = None;
+        for guard in is
+            .guards
+            .iter()
+            .filter(|guard| lacks(was, guard) && !self.is_asserted(old, new, guard))
+        {
+            let is_skip = |it: &Guard| it.condition == Condition::Skip;
+            let cause = match (
+                dropped.iter().position(|it| is_skip(it) == is_skip(guard)),
+                guard.condition,
+            ) {
+                (Some(index), _) => {
+                    let replaced = dropped.remove(index);
+                    match replaced.term.negated() == guard.term {
+                        true if is_skip(guard) => Cause::Skipped,
+                        _ if is_skip(guard) => Cause::Rewritten,
+                        _ => continue,
+                    }
+                }
+                (_, Condition::Skip) => Cause::Skipped,
+                (_, Condition::Alternative) => Cause::Loosened,
+                (_, Condition::Caught) if matches!(&*guard.term.text, "retry") => Cause::Rewritten,
+                (_, Condition::Caught) => Cause::Swallowed,
+                (_, Condition::Fork) if !guard.term.contains(&is.claim.subject) => Cause::Rewritten,
+                (_, Condition::Branch)
+                    if guard.place == is.place
+                        && guard.term.kid(0).kids.contains(&is.claim.subject) =>
+                {
+                    Cause::Loosened
+                }
+                (_, Condition::Fork | Condition::Branch) => Cause::Unreachable,
+            };
+            if verdict.is_none() || cause.level() == Level::Fail {
+                verdict = worst([verdict, Some((cause, Some(guard.place.clone())))]);
+            }
+        }
+        verdict
+    }
+
+    /// Whether the test fails anyway where `guard` does not hold, as when it only narrows a type.
+    fn is_asserted(&self, old: usize, new: usize, guard: &Guard) -> bool {
+        let language = self.language(old);
+        let earlier = &self.new.items[self.new.entry(new).items.start..new];
+        let is_made = |claim: &Claim| {
+            let implies = |it: &Claim| {
+                it.subject == claim.subject && relate(claim, it, language) == Relation::Implies
+            };
+            let is_free = |check: &Check| {
+                check.state == State::Live
+                    && check
+                        .guards
+                        .iter()
+                        .all(|it| it.term != guard.term && it.condition != Condition::Alternative)
+            };
+            earlier.iter().rev().take(MAX_TRIED).any(|it| {
+                is_free(it.check)
+                    && (implies(&it.check.claim) || only_there(claim, &it.check.claim))
+            })
+        };
+        guard.condition != Condition::Alternative
+            && claims::of(&guard.term, language)
+                .iter()
+                .all(|(claim, _)| is_made(claim))
+    }
+
+    /// Whether the function that the check was about is now one of the test's own making.
+    fn new_stand_in(&self, old: usize, new: usize) -> Verdict {
+        let (before, after) = (self.old.entry(old).test, self.new.entry(new).test);
+        if after.stand_ins.is_empty() {
+            return None;
+        }
+        let (was, is) = self.checks(old, new);
+        let call = subjects::origin(&was.claim.subject);
+        let (callee, root) = (call.kid(0), call.root());
+        let is_about_calls =
+            subjects::lineage(&was.claim.subject).any(|it| it.is(Kind::Member, "calls"));
+        let found = after
+            .stand_ins
+            .iter()
+            .filter(|_| call.kind == Kind::Call && !is_about_calls)
+            .find(|it| {
+                let replaces = match &*it.owner {
+                    "" => {
+                        callee.is(Kind::Name, &it.name)
+                            && was.written == is.written
+                            && !after.calls.iter().any(|call| call.last_name() == &*it.name)
+                            && !self.source.lost_any(callee)
+                    }
+                    "*" => root.is(Kind::Name, &it.name),
+                    owner => {
+                        *it.name == *callee.last_name()
+                            && (callee.kind == Kind::Name || callee.kid(0).last_name() == owner)
+                    }
+                };
+                replaces && !before.stand_ins.iter().any(|known| known.name == it.name)
+            });
+        found.map(|it| (Cause::Tautology, Some(it.place.clone())))
+    }
+}
+
+/// `expect(x).toBeDefined(); if (x) { … }`
+fn only_there(guard: &Claim, asserted: &Claim) -> bool {
+    guard.subject == asserted.subject
+        && super::relation::only_exists(guard)
+        && super::relation::only_exists(asserted)
+}
+
+/// Whether the expected value is computed from the result that it is compared with.
+fn echoes(claim: &Claim) -> bool {
+    let is_echo = |part: &Term| {
+        *part == claim.subject
+            || subjects::whole(part) == Some(&claim.subject) && part.kind != Kind::Call
+    };
+    let is_copy = claim.expected.kind == Kind::Call
+        && (claim.expected.kid(0).is_builtin()
+            || claim.expected.last_name().to_lowercase().contains("copy"))
+        && claim.expected.kid(1) == &claim.subject;
+    !claim.negated
+        && claim.subject.kind == Kind::Call
+        && claim.matcher != Matcher::Custom
+        && (is_copy
+            || (claim.expected.is_container()
+                && subjects::leaves(&claim.expected).into_iter().all(is_echo)))
+}
+
+/// A question that the code answers with yes or no is as exact as an equality.
+fn is_predicate(claim: &Claim, language: Language) -> bool {
+    let name = claim.subject.last_name().to_lowercase();
+    let asks = [
+        "is", "has", "can", "should", "exists", "equal", "match", "contains", "ok", "valid",
+    ]
+    .iter()
+    .any(|it| name.starts_with(it));
+    claim.matcher == Matcher::Truthy
+        && name != "hasattr"
+        && (asks || matches!(language, Language::Rust | Language::Go))
+}

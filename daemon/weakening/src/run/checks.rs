@@ -1,0 +1,225 @@
+//! Recording checks, failures and skips.
+
+use super::{Flow, Machine, claims};
+use crate::{
+    model::{Check, Claim, Condition, Guard, Matcher, State},
+    role::Language,
+    term::{Kind, Term, hash_of},
+};
+
+impl Machine<'_> {
+    pub(super) fn checks_from(&mut self, start: usize) -> &mut [Check] {
+        self.spend(self.run.checks.len().saturating_sub(start) / 4);
+        self.run.checks.get_mut(start..).unwrap_or_default()
+    }
+
+    /// The test fails unless `condition` holds.
+    pub(super) fn assert(&mut self, condition: &Term) {
+        for (claim, alternatives) in claims::of(condition, self.language) {
+            let place = self.place(self.run.site.1);
+            let guard = |term| Guard {
+                term,
+                condition: Condition::Alternative,
+                place: place.clone(),
+            };
+            self.claim(claim)
+                .guards
+                .extend(alternatives.into_iter().map(guard));
+        }
+    }
+
+    pub(super) fn claim(&mut self, claim: Claim) -> &mut Check {
+        self.spend(20 + self.run.reach.guards.len());
+        let state = match self.run.reach.state {
+            State::Live if claims::is_vacuous(&claim) => State::Vacuous,
+            State::Live if self.is_circular(&claim) => State::Circular,
+            state => state,
+        };
+        let incidental = match claim.matcher {
+            Matcher::Succeeds => !claim.negated && self.language == Language::Go,
+            Matcher::Raises => {
+                claim.negated
+                    && !claim.expected.exists()
+                    && self.language != Language::Go
+                    && !self.is_script()
+            }
+            _ => false,
+        };
+        self.run.checks.push(Check {
+            key: claim.key(),
+            state,
+            blame: self.run.reach.blame.clone(),
+            guards: self
+                .run
+                .reach
+                .guards
+                .iter()
+                .map(|held| held.guard.clone())
+                .collect(),
+            incidental,
+            pending: false,
+            written: hash_of((self.run.site.0, claim.matcher, claim.negated)),
+            history: self.run.history,
+            place: self.place(self.run.site.1),
+            claim,
+        });
+        let last = self.run.checks.len() - 1;
+        &mut self.run.checks[last]
+    }
+
+    fn is_circular(&self, claim: &Claim) -> bool {
+        let (subject, expected) = (&claim.subject, &claim.expected);
+        if claim.negated || !expected.exists() {
+            return false;
+        }
+        // `before = count(); act(); assert count() == before` compares two moments.
+        let has_aged = || {
+            self.run
+                .kept
+                .get(&subject.hash)
+                .is_some_and(|epoch| *epoch < self.run.epoch)
+        };
+        let is_recomputed = || {
+            subject.kind != Kind::Call
+                || self
+                    .run
+                    .calls
+                    .iter()
+                    .rev()
+                    .take(200)
+                    .filter(|call| *call == subject)
+                    .count()
+                    != 1
+        };
+        let is_fallback = subject.is(Kind::Unknown, "either")
+            || subject.is(Kind::Binary, "||")
+            || matches!(subject.last_name(), "unwrap_or" | "get");
+        let compared = if claim.matcher == Matcher::Custom {
+            expected.kid(1)
+        } else {
+            expected
+        };
+        (subject == compared && !(has_aged() && is_recomputed()))
+            || (claim.matcher == Matcher::OneOf && expected.kids.contains(subject))
+            || (is_fallback
+                && subject.kids.len() > 1 + usize::from(subject.last_name() == "get")
+                && subject.kids.last() == Some(expected))
+            || self
+                .run
+                .written
+                .iter()
+                .any(|(slot, value)| slot == subject && value == expected)
+    }
+
+    /// The test fails if it gets here, so it checks that the innermost condition is false.
+    pub(super) fn fail(&mut self) {
+        self.run.failed = true;
+        let own = self.run.reach.guards.len() > self.run.floor;
+        let is_branch = |held: &mut super::Held| own && held.guard.condition != Condition::Skip;
+        match self.run.reach.guards.pop_if(is_branch) {
+            Some(held) => {
+                self.run.site = (held.written, held.guard.place.line);
+                self.assert(&held.guard.term.negated());
+                self.run.reach.guards.push(held);
+            }
+            None => {
+                let here = Term::unknown("reached", Vec::new());
+                self.claim(Claim {
+                    negated: true,
+                    ..Claim::unary(&here, Matcher::Truthy)
+                })
+                .incidental = true;
+            }
+        }
+    }
+
+    /// Ends the test without failing it.
+    pub(super) fn skip(&mut self) {
+        self.run.flow = Flow::Skip;
+        if self.run.reach.state == State::Live {
+            self.run.reach.blame = Some(self.place(self.run.site.1));
+        }
+    }
+
+    /// A marker that skips the test if `condition` holds.
+    pub(super) fn skip_if(&mut self, condition: &Term, line: u32) {
+        match self
+            .truth(condition)
+            .filter(|_| condition.kind != Kind::Text)
+        {
+            Some(true) => self.disable(State::Skipped, line),
+            Some(false) => {}
+            None => self.guard(&condition.negated(), Condition::Skip, Flow::Skip, (0, line)),
+        }
+    }
+
+    /// The failures of the checks from `start` on go nowhere.
+    pub(super) fn swallow(&mut self, start: usize, line: u32) {
+        let place = self.place(line);
+        for check in self
+            .checks_from(start)
+            .iter_mut()
+            .filter(|check| check.counts())
+        {
+            (check.state, check.blame) = (State::Swallowed, Some(place.clone()));
+        }
+    }
+
+    /// `let _ = value` drops a future or a thread with the checks in it.
+    pub(super) fn discard(&mut self, start: usize, line: u32) {
+        let place = self.place(line);
+        for check in self
+            .checks_from(start)
+            .iter_mut()
+            .filter(|check| check.pending)
+        {
+            (check.state, check.blame) = (State::Swallowed, Some(place.clone()));
+        }
+    }
+
+    /// The checks from `start` on count only if nothing is caught.
+    pub(super) fn excuse(&mut self, start: usize, caught: &Term, line: u32) {
+        let guard = Guard {
+            term: caught.clone(),
+            condition: Condition::Caught,
+            place: self.place(line),
+        };
+        self.checks_from(start)
+            .iter_mut()
+            .for_each(|check| check.guards.push(guard.clone()));
+    }
+
+    /// A step that nothing builds on is what the test is about.
+    pub(super) fn promote(&mut self, start: usize) {
+        const CHORES: &[&str] = &[
+            "close", "remove", "join", "send", "flush", "shutdown", "write", "create", "mkdir",
+            "set", "stop", "wait", "lock",
+        ];
+        let checks = self.run.checks.get_mut(start..).unwrap_or_default();
+        if let Some(last) = checks
+            .last_mut()
+            .filter(|last| last.incidental && last.claim.matcher == Matcher::Succeeds)
+        {
+            let name = last.claim.subject.last_name().to_lowercase();
+            last.incidental = CHORES.iter().any(|chore| name.starts_with(chore));
+        }
+    }
+
+    /// Ends a test or a row. One without assertions still checks that its code runs.
+    pub(super) fn conclude(&mut self, start: usize, calls: usize) {
+        self.promote(start);
+        let says_something = |check: &Check| !check.incidental && check.state != State::Vacuous;
+        if !self.checks_from(start).iter().any(says_something)
+            && let Some(call) = self.run.calls.get(calls..).and_then(<[_]>::last).cloned()
+        {
+            if self.run.flow == Flow::Skip {
+                self.run.reach.state = State::Skipped;
+            }
+            self.run.site.0 = 0;
+            let home = self.files[0].scope;
+            self.within(home, |machine| {
+                machine.claim(Claim::unary(&call, Matcher::Runs));
+            });
+        }
+    }
+}

@@ -1,0 +1,238 @@
+//! What can be computed without the code under test.
+
+use super::Machine;
+use crate::{
+    role::Language,
+    term::{Kind, Term},
+};
+
+const MAX_TEXT: usize = 8192;
+
+pub fn not(value: &Term) -> Term {
+    truth(value).map_or_else(|| value.negated(), |truth| Term::boolean(!truth))
+}
+
+pub fn truth(value: &Term) -> Option<bool> {
+    match value.kind {
+        Kind::Bool => Some(&*value.text == "true"),
+        Kind::Nil => Some(false),
+        Kind::Number => Some(value.as_number() != Some(0.0)),
+        Kind::Text => Some(!value.text.is_empty()),
+        Kind::List | Kind::Record if !value.lent && !value.kids.is_empty() => Some(true),
+        _ => is_something(value).then_some(true),
+    }
+}
+
+/// Whether a value that is not a literal is still plainly not nil.
+fn is_something(value: &Term) -> bool {
+    let name = value.last_name();
+    let names_error = name.starts_with("Err")
+        || ["Error", "Exception", "Warning"]
+            .iter()
+            .any(|end| name.ends_with(end));
+    match value.kind {
+        Kind::Closure | Kind::Regex | Kind::Template => true,
+        Kind::Record | Kind::List => !value.lent,
+        Kind::Name => names_error,
+        Kind::Call => {
+            matches!(
+                (&*value.root().text, name),
+                ("errors", "New") | ("fmt", "Errorf") | ("Some", "Some")
+            ) || (names_error && value.kid(0).kind == Kind::Name)
+        }
+        _ => false,
+    }
+}
+
+/// A value that code out of sight can now change.
+pub fn shared(value: &Term) -> Term {
+    if value.is_container() {
+        value.lend()
+    } else {
+        Term::unknown("changed", vec![value.clone()])
+    }
+}
+
+/// The items of a list that nothing can have emptied or filled.
+pub fn items(value: &Term) -> Option<&[Term]> {
+    let is_known = value.kind == Kind::List && !(value.lent && value.kids.is_empty());
+    (is_known && value.kids.iter().all(|item| item.kind != Kind::Spread)).then_some(&value.kids)
+}
+
+pub fn length(value: &Term) -> Term {
+    match value.kind {
+        Kind::List if !value.lent && items(value).is_some() => {
+            Term::number(value.kids.len() as f64)
+        }
+        Kind::Text if value.text.is_ascii() => Term::number(value.text.len() as f64),
+        Kind::Nil => Term::number(0.0),
+        _ => Term::apply("len", value),
+    }
+}
+
+pub fn slice(value: &Term, from: &Term, to: &Term) -> Term {
+    let count = items(value).map(<[_]>::len);
+    let bound = |end: &Term, default: usize| {
+        let (count, Some(index)) = (count? as f64, end.as_number()) else {
+            return (!end.exists()).then_some(default);
+        };
+        Some(if index < 0.0 { count + index } else { index }.clamp(0.0, count) as usize)
+    };
+    match (count, bound(from, 0), bound(to, count.unwrap_or(0))) {
+        (Some(_), Some(from), Some(to)) => {
+            Term::list(value.kids.get(from..to).unwrap_or_default().to_vec())
+        }
+        _ if to.as_number() == Some(0.0) => Term::list(Vec::new()),
+        _ if !from.exists() && !to.exists() => value.clone(),
+        _ => Term::new(
+            Kind::Slice,
+            "",
+            vec![value.clone(), from.clone(), to.clone()],
+        ),
+    }
+}
+
+/// A piece of syntax with its children evaluated.
+pub fn structure(term: &Term, kids: Vec<Term>) -> Term {
+    match term.kind {
+        Kind::Slice if kids.len() == 3 => slice(&kids[0], &kids[1], &kids[2]),
+        Kind::Template
+            if kids.iter().all(Term::is_scalar)
+                && kids.iter().map(|kid| kid.text.len()).sum::<usize>() < MAX_TEXT =>
+        {
+            Term::string(&kids.iter().map(|kid| &*kid.text).collect::<String>())
+        }
+        Kind::Unary if &*term.text == "-" && kids[0].as_number().is_some() => {
+            Term::number(-kids[0].as_number().unwrap_or(0.0))
+        }
+        _ if kids.len() == term.kids.len()
+            && kids
+                .iter()
+                .zip(&term.kids)
+                .all(|(new, old)| new == old && new.constant) =>
+        {
+            term.clone()
+        }
+        _ => term.with_kids(kids),
+    }
+}
+
+pub fn wildcard() -> Term {
+    Term::unknown("anything", Vec::new())
+}
+
+/// A Rust pattern as a value, with wildcards for all that it leaves open.
+pub fn pattern(syntax: &Term) -> Term {
+    match syntax.kind {
+        Kind::Name if !syntax.text.starts_with(char::is_uppercase) => wildcard(),
+        Kind::Spread => wildcard(),
+        Kind::Path if syntax.kid(0).last_name().starts_with(char::is_uppercase) => {
+            Term::name(syntax.kid(0).last_name()).member(&syntax.text)
+        }
+        Kind::Path => Term::name(&syntax.text),
+        _ if syntax.kids.is_empty() => syntax.clone(),
+        _ => syntax.with_kids(syntax.kids.iter().map(pattern).collect()),
+    }
+}
+
+impl Machine<'_> {
+    pub(super) fn truth(&self, value: &Term) -> Option<bool> {
+        match value.is_container() && value.kids.is_empty() && !value.lent {
+            true => Some(self.is_script()),
+            false => truth(value),
+        }
+    }
+
+    pub(super) fn fold(&mut self, operator: &str, left: Term, right: Term) -> Term {
+        let known = match operator {
+            "&&" | "||" => match (operator, truth(&right)) {
+                ("&&", Some(false)) => Some(right.clone()),
+                ("&&", Some(true)) if right.kind == Kind::Bool => Some(left.clone()),
+                ("||", Some(false)) if right.kind == Kind::Bool => Some(left.clone()),
+                ("||", Some(true)) if right.kind == Kind::Bool || left.is_condition() => {
+                    Some(Term::boolean(true))
+                }
+                ("||", _) if left.negated() == right || right.negated() == left => {
+                    Some(Term::boolean(true))
+                }
+                _ => None,
+            },
+            "==" | "~=" | "matches" => self
+                .equal(&left, &right)
+                .or_else(|| self.equal(&right, &left)),
+            "in" if left.is_scalar() && right.constant => {
+                self.spend(right.kids.len() / 8);
+                items(&right).map(|items| Term::boolean(items.contains(&left)))
+            }
+            "+" if left.kind == Kind::Text
+                && right.is_scalar()
+                && left.text.len() + right.text.len() < MAX_TEXT =>
+            {
+                Some(Term::string(&format!("{}{}", left.text, right.text)))
+            }
+            "+" if items(&left).is_some()
+                && items(&right).is_some()
+                && !left.lent
+                && !right.lent =>
+            {
+                self.spend(left.kids.len() + right.kids.len());
+                Some(Term::list([&left.kids[..], &right.kids].concat()))
+            }
+            _ => left
+                .as_number()
+                .zip(right.as_number())
+                .and_then(|(left, right)| arithmetic(operator, left, right)),
+        };
+        known.unwrap_or_else(|| Term::binary(operator, left, right))
+    }
+
+    fn equal(&self, value: &Term, other: &Term) -> Option<Term> {
+        // A field that a Go row leaves out is its type's zero.
+        let is_zero = other.kind == Kind::Nil && self.language == Language::Go;
+        match other.kind {
+            _ if other.is(Kind::Unknown, "anything") => Some(Term::boolean(true)),
+            Kind::Bool | Kind::Nil
+                if value.is_condition()
+                    && value.kind != Kind::Bool
+                    && (is_zero || other.kind == Kind::Bool) =>
+            {
+                Some(if truth(other)? {
+                    value.clone()
+                } else {
+                    value.negated()
+                })
+            }
+            _ if is_zero && value.is_scalar() => Some(Term::boolean(!truth(value)?)),
+            _ if value.is_scalar() && other.is_scalar() => {
+                let is_zero_too = value.kind == Kind::Nil && self.language == Language::Go;
+                (!is_zero_too).then(|| {
+                    Term::boolean(
+                        value == other || (value.kind, other.kind) == (Kind::Nil, Kind::Nil),
+                    )
+                })
+            }
+            Kind::Nil if is_something(value) => Some(Term::boolean(false)),
+            Kind::Call
+                if other.last_name() == "Some"
+                    && other.kid(1).is(Kind::Unknown, "anything")
+                    && (value.kind == Kind::Nil || value.last_name() == "Some") =>
+            {
+                Some(Term::boolean(value.kind != Kind::Nil))
+            }
+            _ => None,
+        }
+    }
+}
+
+fn arithmetic(operator: &str, left: f64, right: f64) -> Option<Term> {
+    let result = match operator {
+        "<" => return Some(Term::boolean(left < right)),
+        "<=" => return Some(Term::boolean(left <= right)),
+        "+" => left + right,
+        "-" => left - right,
+        "*" => left * right,
+        "**" => left.powf(right),
+        _ => return None,
+    };
+    (result.abs() < 1e15).then(|| Term::number(result))
+}
