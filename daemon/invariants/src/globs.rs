@@ -1,5 +1,7 @@
 //! Patterns for paths in the workspace.
 
+use std::path::Path;
+
 use globset::{GlobBuilder, GlobSet};
 use serde::{Deserialize, Serialize};
 
@@ -29,6 +31,31 @@ impl Globs {
     pub fn covers(&self, path: &str) -> bool {
         let directories = path.match_indices('/').map(|(at, _)| &path[..at]);
         !self.is_empty() && directories.chain([path]).any(|it| self.set.is_match(it))
+    }
+
+    /// Refuses the absolute path of something under `top`, which would be looked for beneath it.
+    pub(crate) fn check_relative(&self, top: &Path) -> Result<(), Error> {
+        for pattern in self.patterns.iter().filter(|_| top.parent().is_some()) {
+            if let Ok(rest) = Path::new(pattern.trim()).strip_prefix(top) {
+                return Err(Error::Pattern {
+                    pattern: pattern.clone(),
+                    problem: format!("give it relative to the top, as `./{}`", rest.display()),
+                });
+            }
+        }
+        Ok(())
+    }
+
+    /// With each plain name starting at the top, so that allowing `src` does not allow `tests/src`.
+    pub(crate) fn with_names_at_top(&self) -> Result<Self, Error> {
+        let at_top = |pattern: &String| {
+            let name = pattern.trim().trim_end_matches('/');
+            match name == "." || name.contains(['/', '*', '?', '[']) {
+                true => pattern.clone(),
+                false => format!("./{name}"),
+            }
+        };
+        Vec::from_iter(self.patterns.iter().map(at_top)).try_into()
     }
 }
 
@@ -70,6 +97,9 @@ fn anchored(pattern: &str) -> Result<String, &'static str> {
             Err("it lies outside")
         }
         _ if pattern.match_indices('\\').any(is_separator) => Err("separate directories with `/`"),
+        _ if pattern.contains(',') && !pattern.contains(['{', '[']) => {
+            Err("put each path in quotes of its own, or write `[,]` for a comma in a name")
+        }
         _ if pattern.contains('/') => Ok(pattern
             .trim_start_matches("./")
             .trim_start_matches('/')

@@ -5,7 +5,7 @@ use std::{borrow::Cow, path::Path};
 use belay_settings::{Layer, Origin};
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Flags, Globs, Invariant, Mode, Switch, WeakeningTable};
+use crate::{Error, Flags, Globs, Invariant, Mode, Preset, Switch, WeakeningTable};
 
 const MAX_INVARIANTS: usize = 256;
 
@@ -43,10 +43,15 @@ pub struct Weakening {
     pub exempt: Vec<Held<Globs>>,
 }
 
+/// Where a layer's patterns start.
+fn top<'a>(origin: &'a Origin, workspace: &'a Path) -> &'a Path {
+    let file = (origin.file.as_deref()).filter(|_| origin.layer == Layer::Repository);
+    file.and_then(Path::parent).unwrap_or(workspace)
+}
+
 impl<T> Held<T> {
     fn new(setting: T, origin: &Origin, workspace: &Path) -> Self {
-        let file = (origin.file.as_deref()).filter(|_| origin.layer == Layer::Repository);
-        let below = file.and_then(|file| workspace.strip_prefix(file.parent()?).ok());
+        let below = workspace.strip_prefix(top(origin, workspace)).ok();
         Self {
             setting,
             origin: origin.clone(),
@@ -91,9 +96,17 @@ impl Terms {
                 let (what, limit) = ("the number of invariants", MAX_INVARIANTS.to_string());
                 return Err((origin.clone(), Error::TooMuch { what, limit }));
             }
+            let blame = |error| (origin.clone(), error);
+            let lists = invariants.iter().flat_map(|it| [&it.paths, &it.except]);
+            for list in lists.chain([&table.exempt]) {
+                list.check_relative(top(origin, workspace)).map_err(blame)?;
+            }
             for invariant in *invariants {
-                invariant.check().map_err(|error| (origin.clone(), error))?;
+                invariant.check().map_err(blame)?;
                 let mut held = Held::new(invariant.clone(), origin, workspace);
+                if invariant.preset == Preset::OnlyPaths {
+                    held.setting.paths = invariant.paths.with_names_at_top().map_err(blame)?;
+                }
                 if flags.enforce {
                     held.setting.mode = Mode::Enforce;
                 }

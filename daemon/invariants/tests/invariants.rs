@@ -105,12 +105,36 @@ fn patterns_start_where_the_repositorys_file_lies() {
 
 #[test]
 fn a_pattern_that_could_never_match_is_refused() {
-    for pattern in ["", "../a", "~/a", "!a", r"src\a", "a["] {
+    for pattern in ["", "../a", "~/a", "!a", r"src\a", "a[", "src, tests"] {
         assert!(
             Globs::try_from(vec![pattern.to_owned()]).is_err(),
             "{pattern}"
         );
     }
+}
+
+#[test]
+fn an_absolute_path_is_refused_with_its_relative_form() {
+    let refusal = |flag: &str| {
+        let flags = Flags::parse(&[flag.into()], false).unwrap();
+        let refused = Terms::new(&[], &flags, Path::new("/repo/app")).err();
+        refused.map(|(_, error)| error.to_string())
+    };
+    assert!(
+        refusal("read-only=/repo/app/db")
+            .unwrap()
+            .contains("`./db`")
+    );
+    assert_eq!(refusal("read-only=/db,./repo/app"), None);
+}
+
+#[test]
+fn only_paths_allows_a_plain_name_at_the_top_alone() {
+    let table = "[[invariant]]\npreset = 'only-paths'\npaths = ['src/', '{a,b}', '*.md']";
+    let terms = terms(&[(Layer::User, table)]);
+    let is_allowed = |path| breach(&terms, path, "", "").is_none();
+    assert!(["src/a/b", "b/c", "a/b/c.md"].into_iter().all(is_allowed));
+    assert!(!["tests/src/a", "c/b", "srcs"].into_iter().any(is_allowed));
 }
 
 #[test]

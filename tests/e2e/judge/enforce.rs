@@ -72,3 +72,16 @@ fn a_weakening_can_be_enforced_again_and_again() {
         assert!(world.read(TESTS).contains("== 4\n"));
     }
 }
+
+#[test]
+fn removing_the_repository_is_a_deletion() {
+    let world = World::new();
+    world.git_init();
+    let flags = ["--enforce", "--invariant", "no-delete"];
+    let tidy = "git commit -q --allow-empty -m a; git gc -q";
+    world.step_with(&flags, tidy).ok();
+    (world.step_with(&flags, "rm -rf .git").exits(126)).says(&[".git: it was removed"]);
+    assert_eq!(world.host("git log -1 --format=%s"), "a\n");
+    let verdict = world.ctl(&["verify"]).stdout;
+    assert!(verdict.contains("put_right: .git"), "{verdict}");
+}

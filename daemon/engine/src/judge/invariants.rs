@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use belay_invariants::{self as invariants, Held, How, Invariant, Mode, Preset, Side};
-use belay_journal::record::End;
+use belay_journal::record::{Change, ChangeKind, End};
 use belay_secrets::Secrets;
-use belay_snapshot::{Entry, Store};
+use belay_snapshot::{Entry, Roots, Store, path};
 use belay_verify::{Cause, Check, Finding, Place, Status};
 use bstr::{BString, ByteSlice};
 
@@ -14,7 +14,7 @@ use super::{
     files::Version,
     finding, recast,
 };
-use crate::{run::was_in_touch, workspace::Step};
+use crate::{error::Result, run::was_in_touch, workspace::Step};
 
 pub(super) struct Violation {
     pub finding: Finding,
@@ -101,6 +101,38 @@ impl Inspector<'_> {
             Some(violation)
         };
         self.invariants.iter().filter_map(broken).collect()
+    }
+
+    /// Git's own files break nothing, but removing the workspace's repository is removing `.git`.
+    pub fn repository(&self, step: &Step, end: &End) -> Result<Vec<Violation>> {
+        let head = path::join(Roots::WORKSPACE, b".git/HEAD");
+        let is_removal = |it: &Change| {
+            it.change == ChangeKind::Removed && !it.unattributed && it.path[..] == head[..]
+        };
+        if self.invariants.is_empty() || !end.effects.changes.iter().any(is_removal) {
+            return Ok(Vec::new());
+        }
+        let old = Version::from(&self.store.lookup(step.begin.before, &head)?);
+        let removal = invariants::Edit {
+            path: ".git",
+            how: How::Removed,
+            in_baseline: true,
+            derived: false,
+            read: &|_, _| None,
+            secrets: &|_| Vec::new(),
+        };
+        let broken = |held: &&Held<Invariant>| {
+            let what = format!("it {}", held.broken_by(&removal)?.what);
+            let place = Place {
+                path: removal.path.into(),
+                ..Place::default()
+            };
+            Some(Violation {
+                file: Some((head.clone(), [old.clone(), old.clone()])),
+                ..violation(held, place, &what)
+            })
+        };
+        Ok(self.invariants.iter().filter_map(broken).collect())
     }
 
     /// Whether any of them is about derived files too.

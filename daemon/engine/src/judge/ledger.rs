@@ -113,6 +113,7 @@ impl Ledger {
                     .iter()
                     .flat_map(|it| inspector.edit(&self.baseline, it)),
             );
+            violations.extend(inspector.repository(step, end)?);
             violations.extend(inspector.conduct(step, end));
         }
         edits.retain(|it| it.old.iter().chain(&it.new).any(|side| !side.derived));
