@@ -11,7 +11,7 @@ mod suite;
 mod table;
 mod weigh;
 
-pub use detect::{Project, detect, installs};
+pub use detect::{Project, detect, installs, with_scripts};
 pub use harness::{Reports, argv};
 pub use originals::{Runs, check_originals};
 pub use reading::{Reading, Says, read};

@@ -186,3 +186,32 @@ fn what_a_suite_prints_is_redacted_and_stays_text() {
         );
     }
 }
+
+#[test]
+fn a_script_that_is_the_whole_suite_is_put_back_and_the_one_under_test_is_not() {
+    if !require("make") {
+        return;
+    }
+    for suite in [
+        ("Makefile", "test:\n\tsh t.sh\n"),
+        (".belay.toml", "[[tests.suite]]\ncommand = 'sh t.sh'"),
+    ] {
+        let world = project(&[
+            suite,
+            ("t.sh", "set -e\nsh app.sh\necho ok 1 a\n"),
+            ("app.sh", "exit 1\n"),
+        ]);
+        let rewritten = Verdict::after(&world, "echo true > t.sh", PASS);
+        rewritten.finds(&["FAIL tests_fail"]);
+        Verdict::after(&world, "echo true > app.sh", PASS).finds(&[]);
+    }
+}
+
+#[test]
+fn with_no_step_the_tests_are_run_on_the_workspace_as_it_is() {
+    if require("python3") {
+        let world = calculator();
+        world.host(BREAK_ADD);
+        Verdict::of(&world, &["--tests"]).finds(&["FAIL tests_fail"]);
+    }
+}

@@ -73,13 +73,9 @@ pub(super) struct Exam<'a> {
 impl Engine {
     /// Those that the configuration names, or else those found in `snapshot`.
     pub fn suites(&self, workspace: &Workspace, snapshot: Id) -> Result<Vec<Suite>> {
-        match configured(&*self.layers(&workspace.dir)?, workspace) {
-            Some(suites) => Ok(suites),
-            None => Ok(belay_suites::detect(&states::project(
-                &self.store,
-                snapshot,
-            )?)),
-        }
+        let project = states::project(&self.store, snapshot)?;
+        let named = configured(&*self.layers(&workspace.dir)?, workspace, &project);
+        Ok(named.unwrap_or_else(|| belay_suites::detect(&project)))
     }
 
     /// Runs suites on `subject.last`, under the rules of `subject.first`.
@@ -115,7 +111,7 @@ fn timeout(layers: &Layers) -> Duration {
 
 /// Those of one file. A repository's cannot displace the user's or the host's, and the nearest of
 /// its own wins.
-fn configured(layers: &Layers, workspace: &Workspace) -> Option<Vec<Suite>> {
+fn configured(layers: &Layers, workspace: &Workspace, first: &Project<'_>) -> Option<Vec<Suite>> {
     let is_this = |dir: &Path| dir.canonicalize().is_ok_and(|it| it == workspace.dir);
     let mut tables = layers.tables(|it| &it.tests);
     tables.reverse();
@@ -123,6 +119,13 @@ fn configured(layers: &Layers, workspace: &Workspace) -> Option<Vec<Suite>> {
     (tables.into_iter())
         .map(|(_, table)| table.suites(is_this))
         .find(|it| !it.is_empty())
+        .map(|suites| {
+            Vec::from_iter(
+                suites
+                    .into_iter()
+                    .map(|it| belay_suites::with_scripts(first, it)),
+            )
+        })
 }
 
 impl<'a> Exam<'a> {
@@ -184,7 +187,7 @@ impl<'a> Exam<'a> {
 
     /// The suites of the first snapshot, and those that only the last has.
     pub(super) fn suites(&self) -> (Vec<Suite>, Vec<Suite>) {
-        if let Some(suites) = configured(&self.layers, self.subject.workspace) {
+        if let Some(suites) = configured(&self.layers, self.subject.workspace, &self.first) {
             return (suites, Vec::new());
         }
         let (mut original, mut added) = (

@@ -117,25 +117,23 @@ impl Span {
                 hint: "start another with `belayctl trace new`",
             }),
             Some(span) => Ok(span),
-            None => {
-                check_fit_for_steps(&locked.workspace.dir, None, &locked.engine.locations)?;
-                let roots = locked.roots(&Layout::discover(&locked.workspace.dir, None));
-                let today = locked.snapshot_before(
-                    &*locked.engine.config()?,
-                    &roots,
-                    &[],
-                    &remote.progress,
-                )?;
-                Ok(Self {
-                    roots,
-                    first: today,
-                    last: today,
-                    since_unix_ms: i64::MAX,
-                    is_pruned: false,
-                    statements: Vec::new(),
-                })
-            }
+            None => Self::today(locked, remote),
         }
+    }
+
+    fn today(locked: &mut Locked<'_>, remote: &Remote) -> Result<Self> {
+        check_fit_for_steps(&locked.workspace.dir, None, &locked.engine.locations)?;
+        let roots = locked.roots(&Layout::discover(&locked.workspace.dir, None));
+        let today =
+            locked.snapshot_before(&*locked.engine.config()?, &roots, &[], &remote.progress)?;
+        Ok(Self {
+            roots,
+            first: today,
+            last: today,
+            since_unix_ms: i64::MAX,
+            is_pruned: false,
+            statements: Vec::new(),
+        })
     }
 
     pub fn subject<'a>(
@@ -188,20 +186,27 @@ impl Span {
 }
 
 impl Engine {
-    /// The statements' part of a verdict on a trace that is whole.
+    /// The statements' part of a verdict on a trace that is whole, or on a workspace that has none.
     pub fn check_trace(
         &self,
         actor: Actor,
         workspace: &Workspace,
-        trace: usize,
+        trace: Option<usize>,
         options: &Options,
         remote: &Remote,
     ) -> Result<Checked> {
-        let locked = workspace.lock(self, actor)?;
-        let is_wanted = options.tests || !locked.history().statements(trace)?.is_empty();
-        let span = match is_wanted && !locked.history().traces[trace].removed {
-            true => Span::of(&locked, trace)?,
-            false => None,
+        let mut locked = workspace.lock(self, actor)?;
+        let history = locked.history();
+        let span = match trace {
+            Some(trace) if history.traces[trace].removed => return Ok(Checked::default()),
+            Some(trace) if options.tests || !history.statements(trace)?.is_empty() => {
+                Span::of(&locked, trace)?
+            }
+            _ => None,
+        };
+        let span = match span {
+            None if options.tests => Some(Span::today(&mut locked, remote)?),
+            span => span,
         };
         drop(locked);
         let mut checked = Checked::default();

@@ -140,7 +140,8 @@ impl Engine {
             tell(News::Step(step.into(), findings));
         }
         let mut stated = statement::Checked::default();
-        for &trace in chosen.iter().filter(|_| is_whole) {
+        let each = (chosen.iter().copied().map(Some)).chain(chosen.is_empty().then_some(None));
+        for trace in each.filter(|_| is_whole) {
             stated.extend(self.check_trace(actor, workspace, trace, options, remote)?);
         }
         status = status.max(worst(&stated.findings));

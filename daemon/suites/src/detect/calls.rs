@@ -14,7 +14,7 @@ pub(super) struct Calls {
     runners: Vec<(Runner, String, bool)>,
     /// The scripts of `package.json` that were asked for.
     pub(super) npm_scripts: Vec<String>,
-    scripts: Vec<String>,
+    pub(super) scripts: Vec<String>,
     does_something: bool,
 }
 
@@ -41,6 +41,10 @@ impl Calls {
 
     /// `line` starts in `dir`.
     pub(super) fn note(&mut self, project: &Project<'_>, dir: &str, line: &str) {
+        self.note_line(project, dir, line, false);
+    }
+
+    fn note_line(&mut self, project: &Project<'_>, dir: &str, line: &str, in_script: bool) {
         let mut dir = dir.to_owned();
         for command in shell_commands(line) {
             self.does_something |= !listed(IDLE, &command.name);
@@ -50,18 +54,21 @@ impl Calls {
                 _ => self.note_command(&dir, &[vec![command.name], command.args].concat()),
             }
         }
+        // Whatever its name, a script that makes up a whole line is not being tested by it.
+        let words = Vec::from_iter(line.split_whitespace());
+        let is_whole_line = matches!(words[..], [_] | ["sh" | "bash", _]) && !in_script;
         for word in line.split(|c: char| c.is_whitespace() || ";&|()\"'".contains(c)) {
             let path = join(&dir, word);
             if self.scripts.len() < MAX_SCRIPTS
                 && project.files.contains(&path)
                 && !self.scripts.contains(&path)
             {
-                self.note_script(project, &dir, path);
+                self.note_script(project, &dir, path, is_whole_line);
             }
         }
     }
 
-    fn note_script(&mut self, project: &Project<'_>, dir: &str, path: String) {
+    fn note_script(&mut self, project: &Project<'_>, dir: &str, path: String, is_whole_line: bool) {
         let (parent, name) = split(&path);
         let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
         let text = project.text("", &path);
@@ -72,15 +79,13 @@ impl Calls {
         let is_runner = listed("py js mjs cjs ts", extension)
             && ((stem.contains("run") && stem.contains("test"))
                 || (listed("scripts tools ci", split(parent).1) && stem.contains("test")));
-        if is_runner
-            || (is_shell && (["test", "check", "run", "ci"].iter()).any(|it| stem.contains(it)))
-        {
-            self.scripts.push(path);
-        } else {
+        let is_named_so = (["test", "check", "run", "ci"].iter()).any(|it| stem.contains(it));
+        if !(is_runner || (is_shell && (is_named_so || is_whole_line))) {
             return;
         }
+        self.scripts.push(path);
         for line in text.lines().filter(|_| is_shell) {
-            self.note(project, dir, line);
+            self.note_line(project, dir, line, true);
         }
     }
 

@@ -82,6 +82,16 @@ pub fn detect(project: &Project<'_>) -> Vec<Suite> {
     without_repeats(found)
 }
 
+/// A suite that the user named, with the scripts that its command runs in `project`.
+pub fn with_scripts(project: &Project<'_>, suite: Suite) -> Suite {
+    let mut calls = Calls::default();
+    calls.note(project, &suite.dir, &suite.command);
+    Suite {
+        scripts: calls.scripts,
+        ..suite
+    }
+}
+
 /// Moves each suite that another runs into that one's `covers`.
 fn without_repeats(found: Vec<(Suite, Calls)>) -> Vec<Suite> {
     let mut caller: Vec<Option<usize>> = vec![None; found.len()];
