@@ -10,6 +10,7 @@ mod footprint;
 #[path = "../harness/mod.rs"]
 mod harness;
 mod large;
+mod mcp;
 mod overhead;
 mod service;
 mod table;
@@ -31,7 +32,7 @@ struct Section {
     measure: fn(&mut Table),
 }
 
-const SECTIONS: [Section; 8] = [
+const SECTIONS: [Section; 9] = [
     Section {
         name: "overhead",
         peers: &["bwrap"],
@@ -56,6 +57,11 @@ const SECTIONS: [Section; 8] = [
         name: "first-snapshot",
         peers: &["git"],
         measure: large::first_snapshot,
+    },
+    Section {
+        name: "mcp",
+        peers: &[],
+        measure: mcp::measure,
     },
     Section {
         name: "build",

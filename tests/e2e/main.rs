@@ -24,6 +24,7 @@ mod history;
 mod isolation;
 mod judge;
 mod limits;
+mod mcp;
 mod mcp_own;
 mod metering;
 mod monitor;

@@ -63,6 +63,8 @@ fn attempt(rpc: &str) -> (&'static str, &'static [i32]) {
         "DaemonService.Doctor" => ("doctor", &[0]),
         "NetworkService.ListDestinations" => ("net $TRACE", &[2]),
         "ScenarioService.TestScenarios" => ("policy test /var/lib/belay/users", &[2]),
+        "McpService.ListChangedTools" => ("mcp changes", &[0]),
+        "McpService.AcceptChangedTools" => ("mcp accept server", &[2]),
         "StatementService.RecordStatement" => ("statement --trace $TRACE done", &[2]),
         "StatementService.ListStatements" => ("log $TRACE", &[2]),
         "StatementService.ListSuites" => ("suites $TRACE", &[2]),

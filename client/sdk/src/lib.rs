@@ -30,6 +30,7 @@ mod client;
 mod error;
 mod gate;
 mod launch;
+mod mcp;
 mod options;
 mod run;
 mod socket;

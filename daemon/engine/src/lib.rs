@@ -16,6 +16,7 @@ mod git_files;
 mod guard;
 mod judge;
 mod maintain;
+mod mcp;
 mod metering;
 mod patch;
 mod replace;

@@ -13,7 +13,7 @@ const MAX_BATCH: usize = 1000;
 const MAX_TOOL_NAME: usize = 256;
 
 /// Present in every request of the stateless revisions, and in none of the others.
-const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
+pub const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
 
 #[derive(Debug, PartialEq)]
 pub enum FromClient {

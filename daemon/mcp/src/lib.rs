@@ -16,7 +16,7 @@ mod server;
 mod transcript;
 mod turns;
 
-pub use client::{Call, FromClient, Message, Refusal, read_client};
+pub use client::{Call, FromClient, Message, Refusal, VERSION_KEY, read_client};
 pub use definition::{Definition, Hints, definitions, miscased_argument};
 pub use id::Id;
 pub use json::{MAX_VALUES, parse_leniently};

@@ -44,13 +44,13 @@ pub fn policy_name(server: &str, tool: &str) -> String {
     format!("mcp__{server}__{tool}")
 }
 
-/// With `__` in it, or `_` at an end, a rule could not tell where the server's name stops.
+/// Whether a rule and a file's name can hold it.
 pub fn is_server_name(name: &str) -> bool {
     (1..=MAX_NAME).contains(&name.len())
         && name
             .chars()
             .all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c))
-        && name.split('_').all(|part| !part.is_empty())
+        && !name.starts_with('.')
 }
 
 /// The word of a command that names the server: its program, script, package or URL.
@@ -107,6 +107,7 @@ fn bare(part: &str) -> &str {
     name
 }
 
+/// With `__` in it, or `_` at an end, a rule could not tell where the server's name stops.
 fn tidy(name: &str) -> String {
     let parts = name.split('_').filter(|part| !part.is_empty());
     let name = parts.collect::<Vec<_>>().join("_").to_ascii_lowercase();

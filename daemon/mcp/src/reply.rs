@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::Id;
+use crate::{Id, parse_leniently};
 
 pub const INVALID_REQUEST: i32 = -32600;
 pub const METHOD_NOT_FOUND: i32 = -32601;
@@ -24,4 +24,15 @@ pub fn tool_error(id: &Id, text: &str, is_stateless: bool) -> String {
         result["resultType"] = "complete".into();
     }
     response(Some(id), "result", &result)
+}
+
+/// A tool's result as a failure, with `text` ahead of its content. `None` if it has no content.
+pub fn amend(id: &Id, original: &[u8], text: &str) -> Option<String> {
+    let mut result = parse_leniently(original)?.get_mut("result")?.take();
+    let content = result.get_mut("content")?.as_array_mut()?;
+    content.insert(0, json!({"type": "text", "text": text}));
+    result["isError"] = true.into();
+    // Some clients show the model nothing else if there is this.
+    result.as_object_mut()?.remove("structuredContent");
+    Some(response(Some(id), "result", &result))
 }

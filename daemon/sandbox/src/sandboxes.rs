@@ -131,6 +131,14 @@ impl Sandboxes {
         Running::new(started, pipes, spec, judge, base, group, broker)
     }
 
+    /// Where the HOME and the temporary directories of a workspace and profile are kept.
+    pub fn private_dirs(&self, key: &str, profile: &crate::Profile) -> Vec<PathBuf> {
+        let stores = self.stores().into_iter();
+        let stores = stores.map(|dir| dir.join(key).join(profile.name()));
+        let dirs = stores.flat_map(|store| ["home", "tmp", "var-tmp"].map(|name| store.join(name)));
+        dirs.filter(|dir| dir.exists()).collect()
+    }
+
     /// Stops the idle bases, and removes their temporary directories and what they added to the
     /// caches. Private HOMEs stay.
     pub fn sweep(&self) -> Result<(), Error> {

@@ -44,7 +44,7 @@ pub(crate) fn compare(
     if masker.traits.is_build && ours.len() + theirs.len() > 0 {
         tally.add(Ok(Basis::Outcome));
         for side in [&mut ours, &mut theirs] {
-            side.retain(|(path, _)| !path.split_str("/").any(|part| listed(CACHES, part)));
+            side.retain(|(path, _)| !is_cache(path));
         }
     }
 
@@ -87,6 +87,10 @@ pub(crate) fn compare(
             });
         }
     }
+}
+
+pub fn is_cache(path: &[u8]) -> bool {
+    path.split_str("/").any(|part| listed(CACHES, part))
 }
 
 pub(crate) fn at(masker: &Masker, path: &[u8], what: &str) -> Mismatch {

@@ -42,6 +42,8 @@ words! {
         Changes = "changes",
         /// An undo, redo or restore, against the snapshots.
         Revert = "revert",
+        /// What an MCP tool says of itself.
+        Annotation = "annotation",
         /// The tests, against the trace's baseline.
         Weakening = "weakening",
         /// The user's invariants.
@@ -70,6 +72,9 @@ words! {
         Running = "running",
         ReplayFailed = "replay_failed",
         GitStateUnavailable = "git_state_unavailable",
+        Refuted = "refuted",
+        Remote = "remote",
+        DefinitionChanged = "definition_changed",
         TestRemoved = "test_removed",
         AssertionRemoved = "assertion_removed",
         Tautology = "tautology",

@@ -1,6 +1,6 @@
 //! `mcp serve`, `mcp install` and `mcp --url`.
 
 mod install;
-mod link;
+pub mod link;
 mod sdks;
 mod serve;

@@ -79,6 +79,11 @@ impl Resident {
         self.control.stdin(data);
     }
 
+    /// Whether every process is dead.
+    pub fn is_over(&self) -> bool {
+        self.live.lock().is_over
+    }
+
     pub fn close_stdin(&self) {
         self.control.close_stdin();
     }

@@ -6,6 +6,7 @@ mod content;
 mod convert;
 mod daemon;
 mod json_object;
+mod mcp;
 mod network;
 mod policy;
 mod redact;
@@ -27,8 +28,8 @@ use belay_proto::{
     v1::{
         approval_service_server::ApprovalServiceServer, audit_service_server::AuditServiceServer,
         content_service_server::ContentServiceServer, daemon_service_server::DaemonServiceServer,
-        network_service_server::NetworkServiceServer, policy_service_server::PolicyServiceServer,
-        scenario_service_server::ScenarioServiceServer,
+        mcp_service_server::McpServiceServer, network_service_server::NetworkServiceServer,
+        policy_service_server::PolicyServiceServer, scenario_service_server::ScenarioServiceServer,
         statement_service_server::StatementServiceServer, step_service_server::StepServiceServer,
         store_service_server::StoreServiceServer, tool_service_server::ToolServiceServer,
         trace_service_server::TraceServiceServer, usage_service_server::UsageServiceServer,
@@ -99,6 +100,7 @@ impl Service {
                 PolicyServiceServer::new(self.clone()).max_decoding_message_size(MAX_REQUEST_BYTES),
             )
             .add_service(ApprovalServiceServer::new(self.clone()))
+            .add_service(McpServiceServer::new(self.clone()))
             .add_service(NetworkServiceServer::new(self.clone()))
             .add_service(
                 ScenarioServiceServer::new(self.clone())

@@ -139,12 +139,7 @@ fn run(
     let plan = match resident {
         None => None,
         Some(Resident::Wrap(options)) => Some(crate::wrap::plan(engine, &mut request, options)?),
-        Some(Resident::Mcp(_)) => {
-            return Err(Error::usage(
-                "this daemon has no MCP proxy",
-                "upgrade Belay",
-            ));
-        }
+        Some(Resident::Mcp(options)) => Some(crate::mcp::plan(engine, &mut request, options)?),
     };
     let finished = match plan {
         None => engine.run(actor, request, remote, client)?,

@@ -2,6 +2,7 @@
 
 mod coverage;
 mod integrity;
+mod mcp;
 mod replay;
 mod runs;
 
@@ -84,6 +85,7 @@ impl Engine {
         };
         let mut coverage = Coverage::default();
         steps.iter().for_each(|step| coverage.note(step));
+        let served = mcp::of_servers(&steps);
         let steps: Vec<Step> = steps
             .into_iter()
             .filter(|step| {
@@ -124,8 +126,13 @@ impl Engine {
             remote,
         };
         let mut status = worst(&findings);
+        let mut calls = match is_whole {
+            true => replayer.check_mcp(&served, &mut coverage),
+            false => Default::default(),
+        };
         for step in steps {
             let checked = match is_whole {
+                true if let Some(findings) = calls.remove(&step.begin.step) => Ok(findings),
                 true => replayer.check(&step, &mut coverage),
                 false => Ok(vec![unverified(
                     Check::Replay,

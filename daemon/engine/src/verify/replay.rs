@@ -30,8 +30,8 @@ use crate::{
 };
 
 /// A replay may have to build what the step found built, so it gets far longer than the step took.
-const TIME_FACTOR: u32 = 10;
-const EXTRA_TIME: Duration = Duration::from_secs(30);
+pub(super) const TIME_FACTOR: u32 = 10;
+pub(super) const EXTRA_TIME: Duration = Duration::from_secs(30);
 const EXTRA_BUILD_TIME: Duration = Duration::from_secs(1800);
 
 pub(super) struct Replayer<'a> {
@@ -222,7 +222,7 @@ impl Replayer<'_> {
     }
 
     /// Asks git, on a fork of what an execution left, what a repository holds.
-    fn probe(
+    pub(super) fn probe(
         &self,
         forks: &mut Forks,
         job: &Job<'_>,

@@ -1,0 +1,157 @@
+//! What passes between a client and its server.
+
+use std::fs::File;
+
+use serde_json::json;
+
+use super::*;
+use crate::harness::Outcome;
+
+fn pipe(world: &World, mut command: Command, input: &[u8]) -> std::process::Output {
+    let file = world.outside.join("input");
+    world.write(&file, input);
+    command.stdin(File::open(file).unwrap()).output().unwrap()
+}
+
+#[test]
+fn bytes_pass_unchanged() {
+    let world = World::new();
+    let input = b"banner \xff\r\n\n{ \"id\":1e0, \"method\" : \"p\\u0069ng\" }\r\n[{\"method\":\"a\"} , {\"method\":\"b\"}]\nunfinished";
+    let output = pipe(&world, world.belayctl(&["mcp", "--", "cat"]), input);
+    assert_eq!(
+        output.stdout.escape_ascii().to_string(),
+        input.escape_ascii().to_string()
+    );
+    assert_eq!(output.status.code(), Some(0));
+}
+
+#[test]
+fn an_untidy_reply_ends_its_step() {
+    let Some(world) = world() else { return };
+    let input = br#"{"id":7,"method":"tools/call","params":{"name":"untidy"}}"#;
+    let output = pipe(&world, proxy(&world, &[]), input);
+    let expected =
+        b"banner {\n\n\xff\r\n{ \"id\" : 7,\"result\":{\"n\":NaN,\"t\":\"\xff\\ud83d\"}}\r\n";
+    assert_eq!(output.stdout, expected, "{}", output.stderr.escape_ascii());
+    assert_verdicts(&world, &["PASS"]);
+}
+
+#[test]
+fn m1_a_long_reply_arrives_whole_and_an_overlong_one_is_an_error() {
+    let Some(world) = world() else { return };
+    let mut link = connect(&mut proxy(&world, &[]));
+    assert!(link.call("big", json!({"size": 5 << 20})).ok() == "é".repeat(5 << 19));
+    link.call("big", json!({"size": 33 << 20}))
+        .fails_with("32 MiB");
+    assert_eq!(link.call("read", json!({"path": "a.txt"})).ok(), "first");
+}
+
+#[test]
+fn m2_the_servers_own_request_may_have_the_calls_id() {
+    let Some(world) = world() else { return };
+    let mut link = connect(&mut proxy(&world, &[]));
+    start(&mut link, 1, "ask", json!({}));
+    link.until(|it| it["method"] == "notifications/progress");
+    assert_eq!(
+        link.until(|it| it["method"] == "sampling/createMessage")["id"],
+        1
+    );
+    link.send(json!({"id": 1, "result": {"content": {"text": "Paris"}}}));
+    assert_eq!(result(&mut link, 1)["content"][0]["text"], "Paris");
+    link.close();
+    assert_verdicts(&world, &["PASS"]);
+}
+
+#[test]
+fn a_crash_answers_the_call_and_records_what_it_left() {
+    let Some(world) = world() else { return };
+    let call = json!({"id": 1, "method": "tools/call", "params": {"name": "crash"}});
+    let queued = json!({"id": 2, "method": "tools/call", "params": {"name": "count"}});
+    let output = pipe(
+        &world,
+        proxy(&world, &[]),
+        format!("{call}\n{queued}\n").as_bytes(),
+    );
+    let output = Outcome::from(output).exits(3);
+    assert!(output.stdout.starts_with("{\"jsonrpc\":\n{"), "{output:?}");
+    assert!(
+        output.stdout.contains("did not pass this call on"),
+        "{output:?}"
+    );
+    assert_verdicts(&world, &["UNVERIFIED interrupted"]);
+    world.ctl(&["undo"]).ok();
+    assert!(!world.has("half"));
+}
+
+#[test]
+fn m5_two_servers_have_a_whole_trace_each() {
+    let Some(world) = world() else { return };
+    let mut links = [(); 2].map(|()| connect(&mut proxy(&world, &[])));
+    for turn in 0..4 {
+        links[turn % 2]
+            .call(
+                "write",
+                json!({"path": "a.txt", "content": turn.to_string()}),
+            )
+            .ok();
+    }
+    assert_eq!(links.map(Link::close), [Some(0); 2]);
+    let traces = world.json(&["trace", "list"]);
+    let traces = traces
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|it| it["name"] == "mcp odd");
+    let verdicts: Vec<_> = traces
+        .map(|it| world.json(&["verify", it["id"].as_str().unwrap()]))
+        .collect();
+    assert_eq!(verdicts.len(), 2);
+    for verdict in verdicts {
+        assert!(
+            verdict["status"] == "PASS" && verdict["steps"].as_array().unwrap().len() == 2,
+            "{verdict:#}"
+        );
+    }
+}
+
+#[test]
+fn a_server_that_cannot_start_says_what_to_grant() {
+    let world = World::new();
+    let command = world.belayctl(&["mcp", "--", "sh", "-c", "read line; exit 7"]);
+    Outcome::from(pipe(
+        &world,
+        command,
+        b"{\"id\":1,\"method\":\"initialize\"}\n",
+    ))
+    .exits(7)
+    .says(&["--env NAME"]);
+    world.ctl(&["mcp", "--", "no-such-server"]).exits(127);
+    world
+        .ctl(&["mcp", "--name", "a b", "--", "cat"])
+        .exits(125)
+        .says(&["--name"]);
+}
+
+#[test]
+fn a_link_in_the_workspace_grants_nothing() {
+    let world = World::new();
+    world.write(world.outside.join("private/key"), "echo secret");
+    world.host("ln -s ../outside/private/key server.sh; ln -s ../outside/private dir");
+    for script in ["./server.sh", "dir/key"] {
+        assert_eq!(world.ctl(&["mcp", "--", "sh", script]).fails().stdout, "");
+    }
+}
+
+#[test]
+fn the_strict_profile_sanitises_what_a_model_reads() {
+    let Some(world) = world() else { return };
+    world.write("a.txt", "a\u{202e}b\x1b[2J");
+    let mut link = connect(&mut proxy(&world, &["--profile", "strict"]));
+    let read = link.call("read", json!({"path": "a.txt"})).ok();
+    assert!(
+        read.starts_with('a') && !read.contains(['\u{202e}', '\x1b']),
+        "{read:?}"
+    );
+    link.close();
+    assert_verdicts(&world, &["PASS"]);
+}
