@@ -2,5 +2,6 @@
 
 mod install;
 pub mod link;
+mod remote;
 mod sdks;
 mod serve;

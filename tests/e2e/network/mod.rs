@@ -3,6 +3,6 @@
 mod clients;
 mod grants;
 mod inspection;
-mod mock;
+pub mod mock;
 mod record;
 mod services;

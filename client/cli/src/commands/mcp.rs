@@ -30,11 +30,17 @@ pub struct Mcp {
     parallel: bool,
     #[command(flatten)]
     flags: StepFlags,
+    #[command(flatten)]
+    remote: mcp_own::remote::Flags,
     /// Print no summary and no progress bar
     #[arg(short, long)]
     quiet: bool,
     /// The server and its arguments; flags after the program are its own
-    #[arg(required = true, trailing_var_arg = true, value_name = "SERVER")]
+    #[arg(
+        required_unless_present = "url",
+        trailing_var_arg = true,
+        value_name = "SERVER"
+    )]
     command: Vec<OsString>,
 }
 
@@ -100,13 +106,14 @@ async fn proxy(cx: &mut Context, args: Mcp) -> Result<Exit> {
         stderr_is_terminal: false,
         ..Streams::inspect(false)
     };
-    let start = args.flags.start(&cx.workspace()?, &args.command)?;
+    let mut start = args.flags.start(&cx.workspace()?, &args.command)?;
+    args.remote.apply(&mut start)?;
     let start = RunStart {
         can_ask: false,
         resident: Some(Resident::Mcp(McpOptions {
             name: args.name.unwrap_or_default(),
             parallel: args.parallel,
-            remote: false,
+            remote: args.remote.url.is_some(),
         })),
         ..run::with_streams(start, &streams)
     };

@@ -180,7 +180,9 @@ impl Bridge {
                 }
             }
         }
-        let _ = timeout(PATIENCE, requests.join_all()).await;
+        // `join_all` would panic at a request that was cancelled.
+        let finish = async { while requests.join_next().await.is_some() {} };
+        let _ = timeout(PATIENCE, finish).await;
         self.end_session().await;
     }
 

@@ -1,6 +1,7 @@
 //! What `belayctl mcp` does beside relaying: its own tools, HTTP servers, and clients' settings.
 
 pub mod install;
+pub mod remote;
 pub mod serve;
 
 use crate::{
