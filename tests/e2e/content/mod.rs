@@ -3,7 +3,7 @@
 mod egress;
 mod endpoint;
 mod local;
-mod server;
+pub mod server;
 mod settings;
 mod tiny;
 mod transformers;

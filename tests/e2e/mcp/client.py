@@ -13,7 +13,9 @@ mode, calls, command, *args = sys.argv[1:]
 
 
 async def sample(*_):
-    return types.CreateMessageResult(role="assistant", model="none", content=types.TextContent(type="text", text="Paris"))
+    return types.CreateMessageResult(
+        role="assistant", model="none", content=types.TextContent(type="text", text="Paris")
+    )
 
 
 async def elicit(*_):

@@ -1,9 +1,12 @@
 //! `belayctl mcp`: the proxy, and verifying what it recorded.
 
+mod guard;
+mod objections;
 mod policy;
 mod real;
 mod relay;
 mod turns;
+mod undo;
 mod verdicts;
 
 use std::process::Command;

@@ -13,6 +13,14 @@ fn pipe(world: &World, mut command: Command, input: &[u8]) -> std::process::Outp
     command.stdin(File::open(file).unwrap()).output().unwrap()
 }
 
+/// The daemon's, in bytes.
+fn peak_memory(world: &World) -> u64 {
+    let status = world.read(format!("/proc/{}/status", world.daemon_pid()));
+    let line = status.lines().find_map(|it| it.strip_prefix("VmHWM:"));
+    let kibibytes = line.unwrap().trim().trim_end_matches(" kB");
+    kibibytes.parse::<u64>().unwrap() << 10
+}
+
 #[test]
 fn bytes_pass_unchanged() {
     let world = World::new();
@@ -41,8 +49,10 @@ fn m1_a_long_reply_arrives_whole_and_an_overlong_one_is_an_error() {
     let Some(world) = world() else { return };
     let mut link = connect(&mut proxy(&world, &[]));
     assert!(link.call("big", json!({"size": 5 << 20})).ok() == "é".repeat(5 << 19));
-    link.call("big", json!({"size": 33 << 20}))
+    let before = peak_memory(&world);
+    link.call("big", json!({"size": 160 << 20}))
         .fails_with("32 MiB");
+    assert!(peak_memory(&world) < before + (96 << 20));
     assert_eq!(link.call("read", json!({"path": "a.txt"})).ok(), "first");
 }
 
@@ -84,7 +94,7 @@ fn a_crash_answers_the_call_and_records_what_it_left() {
 }
 
 #[test]
-fn m5_two_servers_have_a_whole_trace_each() {
+fn m5_each_start_of_a_server_has_a_whole_trace() {
     let Some(world) = world() else { return };
     let mut links = [(); 2].map(|()| connect(&mut proxy(&world, &[])));
     for turn in 0..4 {
@@ -96,6 +106,11 @@ fn m5_two_servers_have_a_whole_trace_each() {
             .ok();
     }
     assert_eq!(links.map(Link::close), [Some(0); 2]);
+    let mut later = connect(&mut proxy(&world, &[]));
+    for count in ["1", "2"] {
+        assert_eq!(later.call("count", json!({})).ok(), count);
+    }
+    later.close();
     let traces = world.json(&["trace", "list"]);
     let traces = traces
         .as_array()
@@ -105,7 +120,7 @@ fn m5_two_servers_have_a_whole_trace_each() {
     let verdicts: Vec<_> = traces
         .map(|it| world.json(&["verify", it["id"].as_str().unwrap()]))
         .collect();
-    assert_eq!(verdicts.len(), 2);
+    assert_eq!(verdicts.len(), 3);
     for verdict in verdicts {
         assert!(
             verdict["status"] == "PASS" && verdict["steps"].as_array().unwrap().len() == 2,
@@ -140,18 +155,4 @@ fn a_link_in_the_workspace_grants_nothing() {
     for script in ["./server.sh", "dir/key"] {
         assert_eq!(world.ctl(&["mcp", "--", "sh", script]).fails().stdout, "");
     }
-}
-
-#[test]
-fn the_strict_profile_sanitises_what_a_model_reads() {
-    let Some(world) = world() else { return };
-    world.write("a.txt", "a\u{202e}b\x1b[2J");
-    let mut link = connect(&mut proxy(&world, &["--profile", "strict"]));
-    let read = link.call("read", json!({"path": "a.txt"})).ok();
-    assert!(
-        read.starts_with('a') && !read.contains(['\u{202e}', '\x1b']),
-        "{read:?}"
-    );
-    link.close();
-    assert_verdicts(&world, &["PASS"]);
 }

@@ -56,6 +56,11 @@ def delete_file(_, path):
 
 
 @tool(READS)
+def variable(_, name):
+    return os.environ[name]
+
+
+@tool(READS)
 def meet(_):
     """Returns once five calls are here together, or at once in a replay, which has no pings."""
     if "pinged" in NOTES:
@@ -147,7 +152,10 @@ def crash(_):
 
 @tool(READS)
 def big(request, size):
-    line = b'{"result":{"content":[{"type":"text","text":"%s"}]},"id":%d}\n' % ("é".encode() * (size // 2), request["id"])
+    line = b'{"result":{"content":[{"type":"text","text":"%s"}]},"id":%d}\n' % (
+        "é".encode() * (size // 2),
+        request["id"],
+    )
     for at in range(0, len(line), 65_521):
         raw(line[at : at + 65_521])
     RELEASED.wait()
