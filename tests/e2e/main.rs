@@ -11,6 +11,7 @@ mod content;
 mod daemon;
 mod discovery;
 mod doctor;
+mod eval;
 mod example;
 mod faults;
 mod folded_names;

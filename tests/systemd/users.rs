@@ -89,6 +89,10 @@ END
         "ToolService.Tell" => ("mcp serve </dev/null", &[0]),
         "TraceService.NewTrace" => ("trace new", &[0]),
         "TraceService.ListTraces" => ("trace list", &[0]),
+        "TrialService.Pin"
+        | "TrialService.OpenTrial"
+        | "TrialService.ReadTrial"
+        | "TrialService.CloseTrial" => ("eval -n 1 --check true -- true", &[0]),
         "UsageService.GetUsage" => ("usage", &[0]),
         "VerifyService.Verify" => ("verify $TRACE", &[2]),
         _ => panic!("{rpc} is new: say here how it could be aimed at another user"),

@@ -36,6 +36,8 @@ pub enum Command {
     Mcp(Box<crate::commands::mcp::Mcp>),
     /// Run a whole agent in the sandbox, and record what it does as the steps of a new trace
     Wrap(Box<crate::run::wrap::Wrap>),
+    /// Run an agent many times on forks of the workspace, and report how reliably it succeeds
+    Eval(Box<crate::commands::eval::Eval>),
     /// List a trace's steps, oldest first
     Log(WhichTrace),
     /// Show one step in full, with its recorded output

@@ -91,7 +91,7 @@ impl StepFlags {
     }
 }
 
-fn timeout(text: &str) -> Result<Duration, String> {
+pub fn timeout(text: &str) -> Result<Duration, String> {
     match humantime::parse_duration(text) {
         Ok(Duration::ZERO) => Err("a timeout must be longer than zero".into()),
         parsed => parsed.map_err(|error| error.to_string()),

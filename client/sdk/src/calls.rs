@@ -213,8 +213,8 @@ impl Client {
         self.verify_with(VerifyRequest {
             workspace: workspace.bytes(),
             trace: name(trace),
-            tests: false,
             environment: environment(),
+            ..Default::default()
         })
         .await
     }

@@ -36,6 +36,7 @@ mod run;
 mod socket;
 mod statements;
 mod tools;
+mod trials;
 mod workspace;
 
 pub use belay_proto::{Locations, VERSION, v1};
@@ -43,4 +44,5 @@ pub use client::{Client, Responses};
 pub use error::{Error, Result, VersionMismatch};
 pub use options::Options;
 pub use run::{Run, RunInput};
+pub use trials::Pinned;
 pub use workspace::{Workspace, environment};

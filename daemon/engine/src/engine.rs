@@ -24,6 +24,7 @@ use crate::{
     metering::Books,
     run::Activity,
     secrets::Keeper,
+    trial::Trials,
     workspace::Registry,
 };
 
@@ -43,6 +44,7 @@ pub struct Engine {
     pub sandboxes: Sandboxes,
     pub egress: Egress,
     pub workspaces: Registry,
+    pub trials: Trials,
     pub activity: Activity,
     pub books: Arc<Books>,
     pub guards: Arc<belay_content::Shared>,
@@ -101,11 +103,12 @@ impl Engine {
         socket: PathBuf,
         #[cfg(target_os = "linux")] monitor: Option<Arc<Link>>,
     ) -> Result<Self> {
+        // Recovery comes first, since it can bring back the traces of a trial.
+        let journal = Journal::open(&locations.state_dir)?;
         for scratch in ["forks", crate::resident::SOCKETS] {
             let scratch = locations.state_dir.join(scratch);
             belay_snapshot::remove_all(&scratch).map_err(Error::io("remove", scratch))?;
         }
-        let journal = Journal::open(&locations.state_dir)?;
         #[cfg(target_os = "linux")]
         let journal = journal.witnessed_by(monitor.clone().map(|link| link as _));
         let sandboxes = Sandboxes::new(sandbox);
@@ -117,6 +120,7 @@ impl Engine {
             sandboxes,
             egress: Egress::new(),
             workspaces: Registry::default(),
+            trials: Trials::default(),
             activity: Activity::default(),
             books: Books::new(&locations.state_dir),
             guards: crate::content::shared(&locations.state_dir),

@@ -168,6 +168,7 @@ impl Forks {
             let fork = Fork {
                 roots: fork_roots,
                 keep_tmp: job.keep_tmp,
+                online: false,
                 scratch: private.clone(),
             };
             let dirs = roots.dirs();
@@ -252,7 +253,7 @@ impl Forks {
     }
 }
 
-fn derived_dirs(root: &Root, borrowed: &[BString]) -> Vec<PathBuf> {
+pub fn derived_dirs(root: &Root, borrowed: &[BString]) -> Vec<PathBuf> {
     let relative = borrowed
         .iter()
         .filter_map(|path| path::beneath(path, &root.name)?.to_path().ok());

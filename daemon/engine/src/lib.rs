@@ -26,6 +26,7 @@ mod run;
 mod secrets;
 mod service;
 mod statement;
+mod trial;
 mod verify;
 mod workspace;
 mod wrap;

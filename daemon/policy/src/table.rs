@@ -165,6 +165,13 @@ fn checked<'de, const ALLOWS: bool, D: Deserializer<'de>>(list: D) -> Result<Vec
 #[serde(try_from = "String")]
 pub struct Lift(pub(crate) String);
 
+impl Lift {
+    /// One for each built-in rule.
+    pub fn all() -> Vec<Self> {
+        (crate::builtin::ALL.iter().map(|it| Self(it.name.into()))).collect()
+    }
+}
+
 impl TryFrom<String> for Lift {
     type Error = Error;
 

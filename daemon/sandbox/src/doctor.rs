@@ -187,6 +187,7 @@ fn examine(
 fn try_fork(sandboxes: &Sandboxes, spec: &Spec, dir: &Path) -> Probe {
     let (upper, work, lower) = (dir.join("upper"), dir.join("work"), spec.roots.into());
     let fork = Fork {
+        online: false,
         roots: vec![ForkRoot::Overlay {
             lower,
             upper: upper.clone(),

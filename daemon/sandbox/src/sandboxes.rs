@@ -75,7 +75,7 @@ impl Sandboxes {
     /// Like [`Self::start`], with a way out.
     pub fn start_with(&self, spec: &Spec, network: &Network) -> Result<Running, Error> {
         spec.check()?;
-        let gateway = network.gateway.clone().filter(|_| spec.fork.is_none());
+        let gateway = (network.gateway.clone()).filter(|_| spec.fork.is_none_or(|it| it.online));
         if gateway.is_some() {
             Network::check(spec.profile)?;
         }

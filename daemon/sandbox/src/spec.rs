@@ -100,6 +100,8 @@ pub struct Fork {
     pub roots: Vec<ForkRoot>,
     /// Show what earlier steps left in `/tmp`, instead of an empty one.
     pub keep_tmp: bool,
+    /// It uses the [`Network`](crate::Network)'s gateway, if there is one.
+    pub online: bool,
     /// An empty directory for whatever else the fork writes. The caller deletes it; overlayfs
     /// leaves directories of mode 0 there, which [`remove_tree`](crate::remove_tree) can handle.
     pub scratch: PathBuf,

@@ -41,7 +41,7 @@ impl Roots {
     }
 
     /// The same roots, each in a directory of its name within `dir`.
-    pub(crate) fn moved_into(&self, dir: &Path) -> Self {
+    pub fn moved_into(&self, dir: &Path) -> Self {
         let moved = |root: &Root| Root {
             name: root.name.clone(),
             dir: dir.join(os(&root.name)),

@@ -4,6 +4,7 @@ mod budgets;
 mod calls;
 mod provider;
 mod sdks;
+mod trials;
 
 use provider::Provider;
 use serde_json::Value;

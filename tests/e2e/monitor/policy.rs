@@ -31,3 +31,34 @@ fn no_user_repository_or_flag_loosens_the_hosts_policy() {
     host.reload("");
     run("ls").ok();
 }
+
+#[test]
+fn a_trial_with_policy_off_is_still_held_to_the_hosts() {
+    let Some(host) = Host::start("") else {
+        return;
+    };
+    host.write(&format!("home/{ADA}/work/kept"), "");
+    let eval = || {
+        let flags = [
+            "eval",
+            "--json",
+            "-n1",
+            "--policy=off",
+            "--check",
+            "ls kept",
+        ];
+        host.ctl(ADA, &[&flags[..], &["--", "rm", "kept"]].concat())
+    };
+    let outcome = || eval().exits(0).json()["configurations"][0]["trials"][0]["outcome"].take();
+    assert_eq!(outcome(), "failed");
+    for rules in [
+        "[policy]\ndeny = ['Bash(rm *)']\n",
+        "[policy]\ndefault = 'deny'\n",
+        "[[hook]]\non = 'before'\ncommand = ['false']\n",
+    ] {
+        host.reload(rules);
+        eval().exits(2).says(&["policy refused", "host.toml"]);
+    }
+    host.reload("[[invariant]]\npreset = 'no-delete'\nmode = 'enforce'\n");
+    assert_eq!(outcome(), "clean");
+}

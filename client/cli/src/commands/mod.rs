@@ -6,6 +6,7 @@ pub mod config;
 pub mod content;
 mod daemon;
 mod doctor;
+pub mod eval;
 mod manual;
 pub mod mcp;
 mod mcp_own;
@@ -35,6 +36,7 @@ pub async fn dispatch(cx: &mut Context, command: Command) -> Result<Exit> {
         Command::Run(args) => run::run(cx, *args).await,
         Command::Mcp(args) => mcp::dispatch(cx, *args).await,
         Command::Wrap(args) => run::wrap::wrap(cx, *args).await,
+        Command::Eval(args) => eval::eval(cx, *args).await,
         Command::Log(which) => steps::log(cx, which.trace.as_deref()).await,
         Command::Show { step, reveal } => steps::show(cx, &step, reveal).await,
         Command::Diff(args) => steps::diff(cx, args).await,

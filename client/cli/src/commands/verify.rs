@@ -36,6 +36,7 @@ pub async fn verify(cx: &mut Context, trace: Option<&str>, tests: bool) -> Resul
         trace: trace.unwrap_or_default().into(),
         tests,
         environment: belay_sdk::environment(),
+        ..Default::default()
     };
     let mut responses = client.verify_with(request).await?;
     let style = ProgressStyle::with_template("belay: replaying {bar:24} {pos}/{len} steps");

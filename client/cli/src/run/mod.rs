@@ -18,11 +18,8 @@ use belay_sdk::{
 };
 use rustix::{fs::Mode, process::umask};
 
-use self::{
-    relay::{Ended, Relay},
-    signals::Signals,
-};
-pub use self::{streams::Streams, terminal::is_foreground};
+use self::relay::{Ended, Relay};
+pub use self::{signals::Signals, streams::Streams, terminal::is_foreground};
 use crate::{
     args,
     commands::revert,
@@ -139,17 +136,24 @@ fn request(workspace: &Workspace, args: &args::Run, streams: &Streams) -> Result
 
 /// Gives a command this process's umask, and streams like its own.
 pub fn with_streams(start: RunStart, streams: &Streams) -> RunStart {
+    RunStart {
+        can_ask: Keyboard::is_present(),
+        terminal: streams.terminal,
+        no_stdin: streams.no_stdin,
+        merge_output: streams.merged,
+        ..unattended(start)
+    }
+}
+
+/// Gives it only the umask.
+pub fn unattended(start: RunStart) -> RunStart {
     // The mask can only be read by setting it. No other thread exists yet.
     let mask = umask(Mode::empty());
     umask(mask);
     RunStart {
-        can_ask: Keyboard::is_present(),
         // A mode is 16 bits wide on macOS.
         #[allow(clippy::useless_conversion)]
         umask: Some(mask.bits().into()),
-        terminal: streams.terminal,
-        no_stdin: streams.no_stdin,
-        merge_output: streams.merged,
         ..start
     }
 }

@@ -1,7 +1,7 @@
 //! `wrap`: a whole agent in the sandbox, and the screen that follows it.
 
 use belay_sdk::v1::{
-    Ending, Finding, ResidentSummary, RunFinished, Step, WrapOptions, run_start::Resident,
+    Ending, Finding, ResidentSummary, RunFinished, RunStart, Step, WrapOptions, run_start::Resident,
 };
 use serde_json::{Value, json};
 
@@ -30,13 +30,18 @@ pub async fn wrap(cx: &mut Context, Wrap { run }: Wrap) -> Result<Exit> {
         return super::run(cx, run).await;
     }
     let streams = Streams::inspect(cx.json);
-    let mut start = request(&cx.workspace()?, &run, &streams)?;
-    start.resident = Some(Resident::Wrap(WrapOptions::default()));
+    let start = resident(request(&cx.workspace()?, &run, &streams)?)?;
     let manner = Manner {
         quiet: run.quiet,
         summary: screen,
     };
     drive(cx, start, &streams, manner).await
+}
+
+/// Makes a command a wrapped agent.
+pub fn resident(mut start: RunStart) -> Result<RunStart> {
+    start.resident = Some(Resident::Wrap(WrapOptions::default()));
+    Ok(start)
 }
 
 pub fn to_json(resident: &ResidentSummary) -> Value {

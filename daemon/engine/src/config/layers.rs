@@ -1,6 +1,9 @@
 //! The host's, the user's and a workspace's settings together, compiled once for many steps.
 
-use std::{path::Path, sync::Arc};
+use std::{
+    path::Path,
+    sync::{Arc, OnceLock},
+};
 
 use belay_invariants::{Flags, Terms};
 use belay_policy::Policy;
@@ -27,6 +30,10 @@ pub struct Layers {
     pub(super) repositories: Vec<Repository>,
     found: Found,
     pub compiled: Compiled,
+    /// With policy off: what takes the place of the layers' files.
+    lifted: Option<Vec<(Origin, File)>>,
+    /// The same settings with policy off, once they are needed.
+    off: OnceLock<Arc<Self>>,
 }
 
 /// The tables that several layers may set.
@@ -102,6 +109,10 @@ pub(super) fn check(origin: Origin, file: &File) -> Result<()> {
         ..file.clone()
     };
     Compiled::new(&[(origin, &file)]).map(drop)
+}
+
+fn borrowed(files: &[(Origin, File)]) -> Vec<Source<'_>> {
+    (files.iter().map(|(origin, file)| (origin.clone(), file))).collect()
 }
 
 fn tables<T: Clone>(sources: &[Source], pick: fn(&File) -> &T) -> Vec<(Origin, T)> {
@@ -189,6 +200,8 @@ impl Engine {
             host,
             repositories,
             found,
+            lifted: None,
+            off: OnceLock::new(),
         })
     }
 
@@ -218,7 +231,38 @@ impl Engine {
 impl Layers {
     /// What is in force, in the order host, user, repositories from the outermost.
     pub fn sources(&self) -> Vec<Source<'_>> {
-        sources(self.host.as_deref(), &self.config, &self.repositories)
+        match &self.lifted {
+            Some(files) => borrowed(files),
+            None => sources(self.host.as_deref(), &self.config, &self.repositories),
+        }
+    }
+
+    /// These, or what is left of them if policy `is_off`.
+    pub fn unless_off(self: Arc<Self>, is_off: bool) -> Result<Arc<Self>> {
+        if !is_off || self.lifted.is_some() {
+            return Ok(self);
+        }
+        if let Some(off) = self.off.get() {
+            return Ok(off.clone());
+        }
+        let files = Vec::from_iter(
+            self.sources()
+                .into_iter()
+                .map(super::lifted::without_policy),
+        );
+        let off = Self {
+            config: self.config.clone(),
+            host: self.host.clone(),
+            repositories: self.repositories.clone(),
+            found: self.found.clone(),
+            compiled: Compiled {
+                business_files: self.compiled.business_files.clone(),
+                ..Compiled::new(&borrowed(&files))?
+            },
+            lifted: Some(files),
+            off: OnceLock::new(),
+        };
+        Ok(self.off.get_or_init(|| off.into()).clone())
     }
 
     /// One table of each of the [`Self::sources`].

@@ -4,6 +4,7 @@ mod always;
 mod file;
 mod host;
 mod layers;
+mod lifted;
 mod live;
 mod repository;
 mod show;

@@ -17,7 +17,7 @@ use crate::error::{Error, Result};
 type Text = (PathBuf, String);
 
 /// The files in and above a workspace.
-#[derive(Default, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 pub(super) struct Found {
     /// Outermost first.
     pub texts: Vec<Text>,
@@ -25,6 +25,7 @@ pub(super) struct Found {
     pub foreign: Vec<PathBuf>,
 }
 
+#[derive(Clone)]
 pub struct Repository {
     pub path: PathBuf,
     /// Of the very text that was parsed.

@@ -77,6 +77,7 @@ impl Engine {
         request: &'a Request,
         invocation: &'a Invocation,
     ) -> Result<Gate<'a>> {
+        let layers = request.layers(layers)?;
         let home = request.variable("HOME").map(PathBuf::from);
         let secrets = self.secrets(
             workspace,

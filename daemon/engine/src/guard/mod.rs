@@ -217,6 +217,7 @@ impl Guard {
     pub fn enforce(
         &self,
         store: &Store,
+        on_disk: &Roots,
         (trusted, after): (Id, Id),
         explains: &dyn Fn(&[u8]) -> bool,
         effects: &mut Effects,
@@ -228,7 +229,7 @@ impl Guard {
         let cleared = clear(store, (trusted, after), &objections, effects)?;
         let checkout = Checkout {
             store,
-            roots: &self.roots,
+            roots: on_disk,
             mode: Mode::Workspace,
         };
         for failure in checkout.apply(Some(after), cleared, trusted)? {

@@ -163,6 +163,7 @@ impl Engine {
             Kind::Executed => Default::default(),
             _ => (self
                 .layers(&workspace.dir)
+                .and_then(|it| it.unless_off(workspace.is_without_policy()))
                 .and_then(|it| it.judging(&Flags::default(), &workspace.dir)))
             .unwrap_or_default(),
         };

@@ -91,7 +91,7 @@ impl Engine {
         Ok(Alone {
             engine: self,
             actor,
-            workspaces: self.all_workspaces()?,
+            workspaces: [self.all_workspaces()?, self.trials.workspaces()].concat(),
             _locks,
         })
     }

@@ -20,6 +20,7 @@ impl<'a> Alone<'a> {
     pub(super) fn prune(&self, quota: Option<u64>, keep: Duration) -> Result<(Marks<'a>, u64)> {
         let cutoff = now_ms().saturating_sub(keep.as_millis().try_into().unwrap_or(i64::MAX));
         let (mut marks, mut candidates) = (Marks::new(&self.engine.store), Vec::new());
+        marks.add(&self.engine.trials.snapshots(), &[], u64::MAX)?;
         for (position, workspace) in self.workspaces.iter().enumerate() {
             let held = workspace.forks.lock().pool.holds();
             let (always, steps) = Needs::of(&self.lock(workspace)?)?;

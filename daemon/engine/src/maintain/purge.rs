@@ -52,6 +52,12 @@ impl Engine {
         );
         let store = &*self.store;
         let alone = self.alone(actor, PATIENCE)?;
+        if self.trials.has_pinned(workspace) {
+            return Err(Error::usage(
+                "trials of this workspace are running, and have copies of its files",
+                "end `belayctl eval`, and purge then",
+            ));
+        }
 
         let (mut needs, steps) = Needs::of(&alone.lock(workspace)?)?;
         for step in steps {

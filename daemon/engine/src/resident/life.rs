@@ -129,6 +129,7 @@ impl Engine {
         let confinement =
             Confinement::new(store, survey, before, &roots, &layout, &invocation.profile)?;
         let (linked, run) = (locked.linked_outside(), invocation.save(store)?);
+        let view = workspace.view()?;
         remote.check()?;
         let residence = Residence {
             run: run.clone(),
@@ -143,6 +144,7 @@ impl Engine {
         let spec = Spec {
             linked: &linked,
             resident: true,
+            fork: view.as_ref(),
             ..confinement.apply(invocation.spec(&workspace.id, &dirs))
         };
         let network = online.as_ref().map(|it| it.network.clone());
@@ -173,14 +175,10 @@ impl Engine {
             online: online.map(Arc::new),
             content: content.clone(),
         };
-        (locked.state.residents).push(Tenancy::new(
-            index,
-            run,
-            sources,
-            roots,
-            before,
-            confinement,
-        ));
+        (locked.state.residents).push(
+            Tenancy::new(index, run, sources, roots, before, confinement)
+                .alone_if(workspace.trial.is_some()),
+        );
         locked.state.history.traces[index].live = true;
         drop(locked);
 

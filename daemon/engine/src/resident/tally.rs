@@ -23,6 +23,8 @@ pub(super) struct Writes {
     pub paths: BTreeSet<BString>,
     /// Some went unrecorded.
     pub incomplete: bool,
+    /// Nobody else can write its files, so every change is its own.
+    pub is_alone: bool,
     /// When it made the first, to whatever path.
     pub since: Option<SystemTime>,
 }
@@ -35,11 +37,11 @@ impl Writes {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.paths.is_empty() && !self.incomplete && self.since.is_none()
+        self.paths.is_empty() && !self.incomplete && !self.is_alone && self.since.is_none()
     }
 
     pub fn explains(&self, tree_path: &[u8]) -> bool {
-        self.incomplete || self.paths.contains(BStr::new(tree_path))
+        self.incomplete || self.is_alone || self.paths.contains(BStr::new(tree_path))
     }
 
     pub fn list(&self) -> Vec<BString> {

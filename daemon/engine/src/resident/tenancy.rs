@@ -109,6 +109,12 @@ impl Tenancy {
         }
     }
 
+    /// In a trial there is no user whose edit an unexplained change could be.
+    pub(super) fn alone_if(mut self, is_alone: bool) -> Self {
+        self.gap.is_alone = is_alone;
+        self
+    }
+
     /// What a sweep must keep for it.
     pub fn snapshots(&self) -> [Id; 2] {
         [self.mark, self.confinement.1]
@@ -130,6 +136,7 @@ impl Tenancy {
         let mut writes = Writes {
             paths: cut.writes.paths().filter_map(tree_path).collect(),
             incomplete: !cut.writes.complete(),
+            is_alone: false,
             since: cut.first_write,
         };
         self.held = cut.held.iter().filter_map(|it| tree_path(it)).collect();
@@ -185,7 +192,10 @@ impl Tenancy {
 
     /// The writes that a stretch which begins now may see the effect of, with no further call.
     pub(super) fn in_flight(&self) -> Writes {
-        let mut writes = Writes::default();
+        let mut writes = Writes {
+            is_alone: self.gap.is_alone,
+            ..Writes::default()
+        };
         writes.paths.extend(self.held.iter().cloned());
         (self.recent.iter()).for_each(|recent| writes.add(&recent.writes));
         writes

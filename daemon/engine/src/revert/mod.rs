@@ -105,7 +105,7 @@ impl Engine {
         let started = Instant::now();
         let checkout = Checkout {
             store,
-            roots: &roots,
+            roots: workspace.on_disk(&roots),
             mode: Mode::Workspace,
         };
         let failures = checkout

@@ -142,7 +142,8 @@ impl Engine {
         remote: &Remote,
         client: &mut dyn Client,
     ) -> Result<Gated> {
-        let workspace = self.workspace(&request.workspace)?;
+        let workspace =
+            (request.trial.clone()).map_or_else(|| self.workspace(&request.workspace), Ok)?;
         request.check(&workspace.dir, &self.locations)?;
         let (layers, invocation) = self.prepare(request, &workspace.dir)?;
         for warning in self.warnings(&layers) {
@@ -179,7 +180,7 @@ impl Engine {
         request: &Request,
         workspace: &Path,
     ) -> Result<(Arc<Layers>, Invocation)> {
-        let layers = self.layers(workspace)?;
+        let layers = request.layers(self.layers(workspace)?)?;
         let mut invocation = request.resolve(&layers, workspace)?;
         if let Some(host) = &layers.host {
             (host.floor).check_name(layers.config.profile_name(&request.profile))?;
@@ -248,7 +249,7 @@ impl Runner<'_> {
             &layout,
             &invocation.profile,
         )?;
-        let linked = locked.linked_outside();
+        let (linked, view) = (locked.linked_outside(), workspace.view()?);
         self.remote.check()?;
         let traces = locked.history().traces.len();
         let trace = locked.trace_or_current(self.trace)?;
@@ -266,6 +267,7 @@ impl Runner<'_> {
         let (dirs, started) = (roots.dirs(), Instant::now());
         let spec = belay_sandbox::Spec {
             linked: &linked,
+            fork: view.as_ref(),
             ..confinement.apply(invocation.spec(&workspace.id, &dirs))
         };
         (self.online).inspect(|it| it.meter.charge_to(workspace, &step.trace, &step.begin.step));

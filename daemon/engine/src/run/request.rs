@@ -5,6 +5,7 @@ use std::{
     ffi::{OsStr, OsString},
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
+    sync::Arc,
     time::Duration,
 };
 
@@ -15,7 +16,7 @@ use super::Invocation;
 use crate::{
     config::Layers,
     error::{Error, Result},
-    workspace::check_fit_for_steps,
+    workspace::{Workspace, check_fit_for_steps},
 };
 
 #[derive(Default)]
@@ -43,6 +44,8 @@ pub struct Request {
     pub umask: u32,
     pub stdio: Stdio,
     pub dry_run: bool,
+    /// The trial that takes the workspace's place.
+    pub trial: Option<Arc<Workspace>>,
 }
 
 /// A value among NAME=VALUE entries.
@@ -73,6 +76,11 @@ impl Request {
             ));
         }
         check_fit_for_steps(workspace, self.variable("HOME").map(Path::new), locations)
+    }
+
+    /// What holds for it, of a workspace's settings.
+    pub fn layers(&self, layers: Arc<Layers>) -> Result<Arc<Layers>> {
+        layers.unless_off(self.trial.as_ref().is_some_and(|it| it.is_without_policy()))
     }
 
     /// One of the caller's.

@@ -18,6 +18,7 @@ mod steps;
 mod store;
 mod tools;
 mod traces;
+mod trials;
 mod usage;
 mod verify;
 
@@ -32,8 +33,8 @@ use belay_proto::{
         policy_service_server::PolicyServiceServer, scenario_service_server::ScenarioServiceServer,
         statement_service_server::StatementServiceServer, step_service_server::StepServiceServer,
         store_service_server::StoreServiceServer, tool_service_server::ToolServiceServer,
-        trace_service_server::TraceServiceServer, usage_service_server::UsageServiceServer,
-        verify_service_server::VerifyServiceServer,
+        trace_service_server::TraceServiceServer, trial_service_server::TrialServiceServer,
+        usage_service_server::UsageServiceServer, verify_service_server::VerifyServiceServer,
     },
 };
 pub use redact::Redacting;
@@ -115,6 +116,7 @@ impl Service {
                 ToolServiceServer::new(self.clone()).max_decoding_message_size(MAX_REQUEST_BYTES),
             )
             .add_service(TraceServiceServer::new(self.clone()))
+            .add_service(TrialServiceServer::new(self.clone()))
             .add_service(UsageServiceServer::new(self.clone()))
             .add_service(VerifyServiceServer::new(self.clone()))
             .add_service(AuditServiceServer::new(self.clone()))

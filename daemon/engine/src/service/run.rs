@@ -135,7 +135,11 @@ fn run(
     remote: &Arc<Remote>,
     client: &mut Caller,
 ) -> Result<pb::RunFinished> {
+    let trial = mem::take(&mut start.trial);
     let (resident, mut request) = (start.resident.take(), request(start)?);
+    if !trial.is_empty() {
+        request.trial = Some(engine.workspace_or_trial(&request.workspace, &trial)?);
+    }
     let plan = match resident {
         None => None,
         Some(Resident::Wrap(options)) => Some(crate::wrap::plan(engine, &mut request, options)?),
@@ -239,6 +243,7 @@ pub(super) fn request(start: pb::RunStart) -> Result<Request> {
             merge_output: start.merge_output,
         },
         dry_run: start.dry_run,
+        trial: None,
     };
     crate::run::add_header_keys(&mut request, start.header_keys)?;
     Ok(request)

@@ -47,7 +47,7 @@ impl VerifyService for Service {
                     response: Some(told),
                 })
             };
-            let workspace = engine.workspace(&path(request.workspace))?;
+            let workspace = engine.workspace_or_trial(&path(request.workspace), &request.trial)?;
             let options = crate::statement::Options {
                 tests: request.tests,
                 environment: super::os_strings(request.environment),

@@ -32,7 +32,9 @@ pub(super) fn check(locked: &Locked<'_>, traces: &[usize]) -> Result<(Vec<Step>,
         ));
     }
     let is_unknown = |event: &&Event| {
-        event.event == "trace_started" && history.traces.iter().all(|it| it.id != event.trace)
+        workspace.trial.is_none()
+            && event.event == "trace_started"
+            && history.traces.iter().all(|it| it.id != event.trace)
     };
     if let Some(event) = events.iter().find(is_unknown) {
         findings.push(fail(

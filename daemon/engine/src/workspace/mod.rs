@@ -17,7 +17,7 @@ use std::{
 };
 
 use belay_journal::{Durability, Event, Log, Stored};
-use belay_snapshot::{Id, Store, Tracker};
+use belay_snapshot::{Id, Roots, Store, Tracker};
 pub use changes::{Attribution, change};
 pub use history::{History, Step, Summary, Trace, Verb};
 pub use mix::{mix, mix_from};
@@ -32,6 +32,7 @@ use crate::{
     error::Result,
     fork::Forks,
     resident::Tenancy,
+    trial::Trial,
 };
 
 pub struct Workspace {
@@ -41,6 +42,8 @@ pub struct Workspace {
     state_dir: PathBuf,
     pub forks: Mutex<Forks>,
     state: Mutex<Option<State>>,
+    /// Set if this is a trial of the workspace at `dir`, which must then never be written.
+    pub trial: Option<Trial>,
 }
 
 pub struct State {
@@ -75,9 +78,35 @@ impl Workspace {
                 state.join("forks").join(&id),
             )),
             state: Mutex::default(),
+            trial: None,
             id,
             dir,
         })
+    }
+
+    pub fn for_trial(&self, engine: &Engine, trial: Trial) -> Arc<Self> {
+        Arc::new(Self {
+            id: self.id.clone(),
+            dir: self.dir.clone(),
+            state_dir: trial.dir.join("history"),
+            forks: Mutex::new(Forks::new(engine.store.clone(), trial.dir.join("forks"))),
+            state: Mutex::default(),
+            trial: Some(trial),
+        })
+    }
+
+    /// Where to scan and to write the files that its steps see at `roots`.
+    pub fn on_disk<'a>(&'a self, roots: &'a Roots) -> &'a Roots {
+        self.trial.as_ref().map_or(roots, |it| &it.on_disk)
+    }
+
+    /// What a step's sandbox has to mount in the workspace's place, if anything.
+    pub fn view(&self) -> Result<Option<belay_sandbox::Fork>> {
+        self.trial.as_ref().map(Trial::fork).transpose()
+    }
+
+    pub fn is_without_policy(&self) -> bool {
+        self.trial.as_ref().is_some_and(|it| it.without_policy)
     }
 
     pub fn lock<'a>(&'a self, engine: &'a Engine, actor: Actor) -> Result<Locked<'a>> {

@@ -33,6 +33,9 @@ pub struct Finish<'a> {
 impl Locked<'_> {
     /// The workspace's roots as they are now. They stay as they are while a step or a resident runs.
     pub fn roots(&self, layout: &Layout) -> Roots {
+        if let Some(trial) = &self.workspace.trial {
+            return trial.roots().clone();
+        }
         match &self.state.tracker {
             Some(tracker)
                 if !self.history().running.is_empty() || !self.state.residents.is_empty() =>
@@ -71,7 +74,7 @@ impl Locked<'_> {
     }
 
     pub fn tracker(&mut self, config: &Config, roots: &Roots) -> &mut Tracker {
-        let state = &mut *self.state;
+        let (state, roots) = (&mut *self.state, self.workspace.on_disk(roots));
         let tracker = state.tracker.get_or_insert_with(|| {
             let last = state
                 .history
@@ -248,7 +251,8 @@ impl Locked<'_> {
         explains: &dyn Fn(&[u8]) -> bool,
         effects: &mut Effects,
     ) -> Result<Id> {
-        let moved = guard.enforce(self.store(), (trusted, after), explains, effects)?;
+        let on_disk = self.workspace.on_disk(guard.roots());
+        let moved = guard.enforce(self.store(), on_disk, (trusted, after), explains, effects)?;
         if moved.is_empty() {
             return Ok(after);
         }

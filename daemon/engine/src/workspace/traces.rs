@@ -64,7 +64,11 @@ impl Locked<'_> {
             after_damage,
             resident,
         };
-        self.record(record, "trace_started", &trace)?;
+        let event = match self.workspace.trial {
+            Some(_) => "trial_started",
+            None => "trace_started",
+        };
+        self.record(record, event, &trace)?;
         Ok(self.history().traces.len() - 1)
     }
 

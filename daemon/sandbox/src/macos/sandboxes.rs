@@ -75,7 +75,7 @@ impl Sandboxes {
 
     /// Like [`Self::start`]. It fails if `network` has a gateway.
     pub fn start_with(&self, spec: &Spec, network: &Network) -> Result<Running, Error> {
-        if network.gateway.is_some() && spec.fork.is_none() {
+        if network.gateway.is_some() && spec.fork.is_none_or(|it| it.online) {
             Network::check(spec.profile)?;
         }
         self.start(spec)

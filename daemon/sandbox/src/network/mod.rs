@@ -31,7 +31,7 @@ pub const CA_BUNDLE: &str = "/.belay/ca.pem";
 /// What one step has of the network. By default, nothing.
 #[derive(Clone, Default)]
 pub struct Network {
-    /// A fork ignores it.
+    /// A fork ignores it, unless it is [online](crate::Fork::online).
     pub gateway: Option<Arc<dyn Gateway>>,
     pub loopback: Loopback,
     /// Shown read-only at [`CA_BUNDLE`].

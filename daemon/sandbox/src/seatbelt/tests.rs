@@ -53,6 +53,7 @@ impl World {
 
     fn fork(&mut self, root: ForkRoot) {
         self.fork = Some(Fork {
+            online: false,
             roots: vec![root],
             keep_tmp: false,
             scratch: self.at("me/state"),

@@ -10,6 +10,7 @@ use crate::world::World;
 fn fork(world: &World, root: ForkRoot, keep_tmp: bool) -> Option<Fork> {
     let scratch = tempfile::tempdir_in(world.path("state")).unwrap().keep();
     Some(Fork {
+        online: false,
         roots: vec![root],
         keep_tmp,
         scratch,
