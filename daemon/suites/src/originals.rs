@@ -50,7 +50,7 @@ pub fn check_originals(suite: &Suite, runs: &Runs<'_>) -> Vec<Finding> {
     };
     let mut findings = Vec::new();
     for (name, (status, cause, what)) in remarks.iter().take(FINDING_LIMIT) {
-        let mut found = tell(*status, *cause, format!("the original {name} {what}"));
+        let mut found = tell(*status, *cause, format!("the original `{name}` {what}"));
         found.place.test = name.name.replace(char::is_control, " ");
         findings.push(found);
     }

@@ -52,3 +52,33 @@ fn nothing_that_steps_left_in_home_tmp_or_a_build_directory_is_seen() {
         .ran(&["final", "start"]);
     assert!(!world.has("made"));
 }
+
+#[test]
+#[ignore = "needs Node 20"]
+fn what_the_agent_installed_is_installed_anew_from_the_lock_file() {
+    if !require("npm") {
+        return;
+    }
+    let test = "require('node:test')('a', () => require('assert').equal(require('dep'), 42));";
+    let manifest =
+        r#"{"scripts": {"test": "node --test"}, "dependencies": {"dep": "file:dep.tgz"}}"#;
+    let with_answer = |answer: u32| {
+        let world = project(&[
+            ("package.json", manifest),
+            ("a.test.js", test),
+            (
+                "package/package.json",
+                r#"{"name": "dep", "version": "1.0.0"}"#,
+            ),
+            ("package/index.js", &format!("module.exports = {answer}")),
+        ]);
+        world.host(
+            "tar czf dep.tgz package; rm -r package; npm install --offline --package-lock-only",
+        );
+        world
+    };
+    let install = "npm ci --offline --no-audit";
+    Verdict::after(&with_answer(42), install, PASS).finds(&[]);
+    let edit = format!("{install}; echo 'module.exports = 42' > node_modules/dep/index.js");
+    Verdict::after(&with_answer(1), &edit, PASS).finds(&["FAIL tests_fail"]);
+}
