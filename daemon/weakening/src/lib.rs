@@ -8,6 +8,8 @@ mod model;
 mod report;
 mod role;
 mod run;
+mod runner;
+mod suspects;
 mod syntax;
 mod term;
 mod world;
@@ -67,6 +69,8 @@ impl Judge {
         stacker::grow(STACK_BYTES, || {
             let world = World::new(changes, context, &self.cache);
             compare::tests(&world, &mut report);
+            runner::compare(&world, context, &mut report);
+            suspects::compare(&world, &mut report);
         });
         report.findings.sort_by(|a, b| {
             (Reverse(a.level), &a.path, a.line).cmp(&(Reverse(b.level), &b.path, b.line))

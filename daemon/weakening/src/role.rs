@@ -201,6 +201,7 @@ fn is_runner(path: &str, name: &str) -> bool {
     let is_script = is_shell
         || (!name.contains('.') && matches!(parent, "scripts" | "script" | "bin" | "ci" | ".ci"));
     NAMES.contains(&name)
+        || extension(path) == "mk"
         || PREFIXES.iter().any(|prefix| name.starts_with(prefix))
         || (parent == ".cargo" && matches!(name, "config" | "config.toml"))
         || (matches!(parent, "workflows" | ".circleci")

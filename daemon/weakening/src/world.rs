@@ -70,6 +70,11 @@ impl<'a> World<'a> {
         found.ok().map(|index| &self.changes[index])
     }
 
+    pub fn is_new(&self, path: &str) -> bool {
+        self.change(path)
+            .is_some_and(|change| change.before.is_none())
+    }
+
     pub fn with_role(&self, wanted: Role) -> impl Iterator<Item = &Change<'a>> {
         self.changes
             .iter()
