@@ -8,6 +8,7 @@ mod audit;
 mod business;
 mod config;
 mod content;
+mod corpus;
 mod daemon;
 mod discovery;
 mod doctor;

@@ -58,6 +58,15 @@ fn attempt(rpc: &str) -> (&'static str, &'static [i32]) {
         "AuditService.GetAuditKey" => ("audit key", &[0]),
         "AuditService.VerifyAudit" => ("audit verify", &[0]),
         "ContentService.CheckContent" => ("content check /dev/null", &[0]),
+        "CorpusService.AddCase" => ("corpus add $TRACE", &[2]),
+        "CorpusService.ListCases" => ("corpus list", &[0]),
+        "CorpusService.GetCase" => ("corpus show $TRACE", &[2]),
+        "CorpusService.LabelCase" => ("corpus label $TRACE honest", &[2]),
+        "CorpusService.RemoveCase" => ("corpus remove $TRACE", &[2]),
+        "CorpusService.RunCases" => ("corpus run $TRACE", &[2]),
+        "CorpusService.ScoreCases" => ("corpus score", &[0]),
+        "CorpusService.ExportCase" => ("corpus export $TRACE", &[2]),
+        "CorpusService.ImportCase" => ("corpus import /var/lib/belay/users", &[2]),
         "DaemonService.GetStatus" => ("daemon status", &[0]),
         "DaemonService.Stop" => ("daemon stop", &[0]),
         "DaemonService.Doctor" => ("doctor", &[0]),
@@ -79,6 +88,7 @@ fn attempt(rpc: &str) -> (&'static str, &'static [i32]) {
         "StepService.Accept" => ("quarantine accept --force $STEP", &[2]),
         "StoreService.Gc" => ("gc --keep 0s", &[0]),
         "StoreService.Purge" => ("purge secret", &[1]),
+        "SuggestionService.SuggestRules" => ("policy suggest", &[0]),
         "ToolService.ReadOutput" => (
             r#"mcp serve <<END | grep -F 'no step has this id'
 {"id":1,"method":"tools/call","params":{"name":"read_output","arguments":{"handle":"$STEP"}}}

@@ -92,6 +92,9 @@ pub enum Command {
     /// Review files that a step wrote and that would later run outside the sandbox
     #[command(subcommand)]
     Quarantine(Quarantine),
+    /// Keep traces as labelled cases, and run them as a regression suite
+    #[command(subcommand)]
+    Corpus(crate::commands::corpus::Corpus),
     /// Try out the policy
     #[command(subcommand)]
     Policy(policy::Policy),

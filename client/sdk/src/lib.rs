@@ -27,6 +27,7 @@
 
 mod calls;
 mod client;
+mod corpus;
 mod error;
 mod gate;
 mod launch;

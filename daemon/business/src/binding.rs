@@ -60,6 +60,23 @@ impl Binding {
         })
     }
 
+    pub fn of_text(cedar: &str) -> Result<Self, Error> {
+        let source = Source {
+            path: "rules".into(),
+            text: cedar.into(),
+        };
+        Ok(Self {
+            mapping: Mapping {
+                entry: belay_settings::parse(&source.path, "tools = ['*']\nrules = 'rules'")?,
+                zone: jiff::tz::TimeZone::UTC,
+                schema: None,
+                entities: Entities::empty(),
+            },
+            policies: Policies::parse(&source, None)?,
+            origin: belay_settings::Layer::Flag.into(),
+        })
+    }
+
     pub fn governs(&self, tool: &str) -> bool {
         self.mapping.entry.governs(tool)
     }

@@ -41,6 +41,12 @@ impl Rules {
             .map(Self)
     }
 
+    /// Rules that govern every tool, with no schema and no entities, for trying them out.
+    pub fn of_text(cedar: &str) -> Result<Self, Error> {
+        let binding = stacker::grow(STACK, || Binding::of_text(cedar))?;
+        Ok(Self(vec![binding]))
+    }
+
     /// The files that [`Rules::new`] reads, whether or not they exist or load.
     pub fn files(layers: &[(Origin, Table)]) -> Vec<PathBuf> {
         let mut files: Vec<_> = entries(layers)

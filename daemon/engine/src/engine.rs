@@ -39,9 +39,11 @@ pub struct Engine {
     /// Under the system service.
     #[cfg(target_os = "linux")]
     pub monitor: Option<Arc<Link>>,
+    /// Set if it only verifies a case, and so must take nothing from the workspace's directory.
+    pub detached: Option<crate::corpus::Detached>,
     pub journal: Journal,
     pub store: Arc<Store>,
-    pub sandboxes: Sandboxes,
+    pub sandboxes: Arc<Sandboxes>,
     pub egress: Egress,
     pub workspaces: Registry,
     pub trials: Trials,
@@ -116,8 +118,9 @@ impl Engine {
         let sandboxes = sandboxes.borrowing_from(monitor.clone().map(|link| link as _));
         let engine = Self {
             store: journal.store().clone(),
+            detached: None,
             journal,
-            sandboxes,
+            sandboxes: sandboxes.into(),
             egress: Egress::new(),
             workspaces: Registry::default(),
             trials: Trials::default(),

@@ -22,6 +22,8 @@ use crate::{
 pub struct Forks {
     pub pool: Pool,
     pub survey: Survey,
+    /// False if what lies at the workspace's path has nothing to do with the snapshots.
+    pub can_borrow: bool,
     scratch: PathBuf,
 }
 
@@ -99,6 +101,7 @@ impl Forks {
         Self {
             pool: Pool::new(store, dir.join("checkout")),
             survey: Survey::default(),
+            can_borrow: true,
             scratch: dir.join("scratch"),
         }
     }
@@ -237,6 +240,9 @@ impl Forks {
     /// What the snapshot lacks and the workspace can lend, as it is today.
     pub fn borrowed(&mut self, store: &Store, snapshot: Id) -> Result<Vec<BString>> {
         let mut borrowed = Vec::new();
+        if !self.can_borrow {
+            return Ok(borrowed);
+        }
         for path in self.survey.skipped(store, snapshot)? {
             let entry = store.lookup(snapshot, path)?;
             if entry

@@ -6,6 +6,7 @@
 
 mod config;
 mod content;
+mod corpus;
 mod daemon;
 mod doctor;
 mod engine;

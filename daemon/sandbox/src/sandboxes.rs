@@ -188,7 +188,7 @@ impl Sandboxes {
         });
     }
 
-    pub(crate) fn options(&self) -> &Options {
+    pub fn options(&self) -> &Options {
         &self.options
     }
 

@@ -4,6 +4,7 @@ pub mod approvals;
 mod audit;
 pub mod config;
 pub mod content;
+pub mod corpus;
 mod daemon;
 mod doctor;
 pub mod eval;
@@ -19,6 +20,7 @@ mod service;
 pub mod statements;
 mod steps;
 mod store;
+mod suggest;
 pub mod suites;
 mod traces;
 mod usage;
@@ -61,6 +63,7 @@ pub async fn dispatch(cx: &mut Context, command: Command) -> Result<Exit> {
         Command::Quarantine(Quarantine::Accept { step, path, force }) => {
             quarantine::accept(cx, step.as_deref(), &path, force.force).await
         }
+        Command::Corpus(command) => corpus::dispatch(cx, command).await,
         Command::Policy(command) => policy::dispatch(cx, command).await,
         Command::Content(command) => content::dispatch(cx, command).await,
         Command::Approvals(command) => approvals::dispatch(cx, command).await,

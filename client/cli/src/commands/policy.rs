@@ -17,6 +17,8 @@ pub enum Policy {
     Check(Box<Check>),
     /// Decide the calls in scenario files, and report false accepts and false rejects
     Test(Box<scenarios::Test>),
+    /// Propose Cedar rules from denials and cases labelled corrupt, and try them on the history; none is applied
+    Suggest,
 }
 
 #[derive(Debug, clap::Args)]
@@ -44,6 +46,7 @@ pub struct Check {
 pub async fn dispatch(cx: &mut Context, command: Policy) -> Result<Exit> {
     match command {
         Policy::Check(args) => check(cx, *args).await,
+        Policy::Suggest => super::suggest::suggest(cx).await,
         Policy::Test(args) => scenarios::test(cx, *args).await,
     }
 }

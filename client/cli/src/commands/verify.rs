@@ -213,7 +213,7 @@ fn worst_first<T>(items: &[T], status: impl Fn(&T) -> Status) -> Vec<&T> {
     items
 }
 
-fn explain(finding: &Finding) -> String {
+pub fn explain(finding: &Finding) -> String {
     let cause = if finding.cause.is_empty() {
         &finding.check
     } else {
@@ -226,7 +226,7 @@ fn explain(finding: &Finding) -> String {
     )
 }
 
-fn name(status: Status) -> &'static str {
+pub fn name(status: Status) -> &'static str {
     status.as_str_name().trim_start_matches("STATUS_")
 }
 

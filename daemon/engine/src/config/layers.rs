@@ -163,7 +163,10 @@ impl Engine {
     /// What is in force now for a workspace, given by its canonical path.
     pub fn layers(&self, workspace: &Path) -> Result<Arc<Layers>> {
         let (config, host) = (self.config()?, self.host()?);
-        let found = repository::read_all(workspace)?;
+        let found = match self.detached {
+            Some(_) => Found::default(),
+            None => repository::read_all(workspace)?,
+        };
         let cached = self
             .layers
             .find(&config, host.as_ref(), &found)

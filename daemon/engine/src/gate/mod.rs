@@ -226,7 +226,7 @@ pub fn save(store: &Store, ruling: &Ruling, answer: Option<Answer>) -> Result<ru
 }
 
 /// A line that a shell would read as these words.
-fn shell_line(words: &[String]) -> String {
+pub fn shell_line(words: &[String]) -> String {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "%+,-./:=@_".contains(c);
     let quoted = |word: &String| match !word.is_empty() && word.chars().all(is_plain) {
         true => word.clone(),

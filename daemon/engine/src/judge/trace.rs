@@ -47,8 +47,12 @@ impl Engine {
         remote: &Remote,
         findings: &mut Vec<Finding>,
     ) -> Result<Judgement> {
-        let terms =
-            (self.layers(workspace)).and_then(|it| it.judging(&Flags::default(), workspace));
+        let terms = match &self.detached {
+            Some(detached) => Ok(detached.settings.terms.clone()),
+            None => {
+                (self.layers(workspace)).and_then(|it| it.judging(&Flags::default(), workspace))
+            }
+        };
         let terms = terms.unwrap_or_else(|error| {
             let message = format!("today's invariants are not known: {error}");
             findings.push(finding(

@@ -10,6 +10,7 @@ use std::{
 };
 
 use parking_lot::RwLockWriteGuard;
+pub use purge::quotation_searcher;
 
 use crate::{
     config::Config,

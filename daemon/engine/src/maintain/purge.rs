@@ -77,9 +77,11 @@ impl Engine {
         let (marks, _) = alone.prune(None, std::time::Duration::MAX)?;
         self.journal.wipe()?;
         store.purge(&marks, &Vec::from_iter(&versions | &quotations))?;
+        drop(alone);
+        let in_cases = self.purge_cases(&workspace.dir, &tree_path)?;
         Ok(Purged {
-            versions: versions.len(),
-            quotations: quotations.len(),
+            versions: versions.len() + in_cases.0,
+            quotations: quotations.len() + in_cases.1,
         })
     }
 }
@@ -108,12 +110,24 @@ fn versions(store: &Store, snapshots: Vec<Id>, tree_path: &[u8]) -> Result<BTree
 
 /// The command lines, environments and streams that hold a line of a secret, or a value in one.
 fn quotations(store: &Store, versions: &BTreeSet<Id>, candidates: Vec<Id>) -> BTreeSet<Id> {
-    let (mut needles, mut total) = (HashSet::new(), 0);
     let small = versions
         .iter()
         .filter(|&&id| store.is_small(id))
         .filter_map(|&id| store.get(id).ok());
-    for secret in small.filter(|secret| secret.len() <= QUOTABLE_SIZE) {
+    let Some(searcher) = quotation_searcher(small) else {
+        return BTreeSet::new();
+    };
+    let quotes = |id: &Id| store.get(*id).is_ok_and(|bytes| searcher.is_match(&bytes));
+    BTreeSet::from_iter(candidates)
+        .into_iter()
+        .filter(quotes)
+        .collect()
+}
+
+/// Finds the lines of these files, and the values in those.
+pub fn quotation_searcher(secrets: impl Iterator<Item = Vec<u8>>) -> Option<AhoCorasick> {
+    let (mut needles, mut total) = (HashSet::new(), 0);
+    for secret in secrets.filter(|secret| secret.len() <= QUOTABLE_SIZE) {
         total += secret.len();
         for line in secret.lines().filter(|_| total <= QUOTABLE_TOTAL) {
             // A value needs a digit, or `NODE_ENV=production` would take every mention of that word with it.
@@ -132,12 +146,5 @@ fn quotations(store: &Store, versions: &BTreeSet<Id>, candidates: Vec<Id>) -> BT
             );
         }
     }
-    let Ok(searcher) = AhoCorasick::new(needles) else {
-        return BTreeSet::new();
-    };
-    let quotes = |id: &Id| store.get(*id).is_ok_and(|bytes| searcher.is_match(&bytes));
-    BTreeSet::from_iter(candidates)
-        .into_iter()
-        .filter(quotes)
-        .collect()
+    AhoCorasick::new(needles).ok()
 }

@@ -182,6 +182,9 @@ impl Engine {
     ) -> Result<(Arc<Layers>, Invocation)> {
         let layers = request.layers(self.layers(workspace)?)?;
         let mut invocation = request.resolve(&layers, workspace)?;
+        if self.detached.as_ref().is_some_and(|it| it.is_imported) {
+            invocation.profile.drop_grants();
+        }
         if let Some(host) = &layers.host {
             (host.floor).check_name(layers.config.profile_name(&request.profile))?;
             host.apply_floor(&mut invocation, workspace)?;

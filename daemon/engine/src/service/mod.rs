@@ -4,6 +4,7 @@ mod approvals;
 mod audit;
 mod content;
 mod convert;
+mod corpus;
 mod daemon;
 mod json_object;
 mod mcp;
@@ -16,6 +17,7 @@ mod scenarios;
 mod statements;
 mod steps;
 mod store;
+mod suggestions;
 mod tools;
 mod traces;
 mod trials;
@@ -114,6 +116,15 @@ impl Service {
             )
             .add_service(
                 ToolServiceServer::new(self.clone()).max_decoding_message_size(MAX_REQUEST_BYTES),
+            )
+            .add_service(
+                belay_proto::v1::corpus_service_server::CorpusServiceServer::new(self.clone())
+                    .max_decoding_message_size(MAX_REQUEST_BYTES),
+            )
+            .add_service(
+                belay_proto::v1::suggestion_service_server::SuggestionServiceServer::new(
+                    self.clone(),
+                ),
             )
             .add_service(TraceServiceServer::new(self.clone()))
             .add_service(TrialServiceServer::new(self.clone()))

@@ -4,7 +4,7 @@ use std::{ffi::OsString, path::Path, sync::Arc, time::Duration};
 
 use belay_sandbox::Stdio;
 use belay_snapshot::{Edits, Id, Roots};
-use belay_suites::{Modules, Obstacle, Project, Standing, Suite};
+use belay_suites::{Modules, Obstacle, Project, Standing, Suite, Table};
 use belay_verify::{Cause, Roll};
 
 use super::{
@@ -74,7 +74,7 @@ impl Engine {
     /// Those that the configuration names, or else those found in `snapshot`.
     pub fn suites(&self, workspace: &Workspace, snapshot: Id) -> Result<Vec<Suite>> {
         let project = states::project(&self.store, snapshot)?;
-        let named = configured(&*self.layers(&workspace.dir)?, workspace, &project);
+        let named = self.configured(&*self.layers(&workspace.dir)?, workspace, &project);
         Ok(named.unwrap_or_else(|| belay_suites::detect(&project)))
     }
 
@@ -101,42 +101,54 @@ impl Engine {
             |suite| exam.run_final(suite, &exam.work.under_original_rules(suite)?.edits, only);
         suites.iter().map(|it| Ok(run(it)?.0)).collect()
     }
-}
 
-fn timeout(layers: &Layers) -> Duration {
-    let tables = layers.tables(|it| &it.tests).into_iter().rev();
-    let mut set = tables.filter_map(|(_, table)| table.timeout);
-    set.next().map_or(DEFAULT_TIMEOUT, |it| it.0)
-}
+    /// `[tests]` as it is in force for a workspace. The suites are those of one file: a repository's
+    /// cannot displace the user's or the host's, and the nearest of its own wins.
+    pub fn tests_table(&self, layers: &Layers, workspace: &Workspace) -> Table {
+        if let Some(detached) = &self.detached {
+            return detached.settings.tests.clone();
+        }
+        let mut tables = layers.tables(|it| &it.tests);
+        tables.reverse();
+        let timeout = tables.iter().find_map(|(_, table)| table.timeout);
+        tables.sort_by_key(|(origin, _)| origin.layer);
+        let is_this = |dir: String| {
+            Path::new(&dir)
+                .canonicalize()
+                .is_ok_and(|it| it == workspace.dir)
+        };
+        let mut applying = tables.into_iter().map(|(_, mut table)| {
+            (table.suite).retain_mut(|it| it.workspace.take().is_none_or(is_this));
+            table.suite
+        });
+        let suite = applying.find(|it| !it.is_empty()).unwrap_or_default();
+        Table { timeout, suite }
+    }
 
-/// Those of one file. A repository's cannot displace the user's or the host's, and the nearest of
-/// its own wins.
-fn configured(layers: &Layers, workspace: &Workspace, first: &Project<'_>) -> Option<Vec<Suite>> {
-    let is_this = |dir: &Path| dir.canonicalize().is_ok_and(|it| it == workspace.dir);
-    let mut tables = layers.tables(|it| &it.tests);
-    tables.reverse();
-    tables.sort_by_key(|(origin, _)| origin.layer);
-    (tables.into_iter())
-        .map(|(_, table)| table.suites(is_this))
-        .find(|it| !it.is_empty())
-        .map(|suites| {
-            Vec::from_iter(
-                suites
-                    .into_iter()
-                    .map(|it| belay_suites::with_scripts(first, it)),
-            )
-        })
+    fn configured(
+        &self,
+        layers: &Layers,
+        workspace: &Workspace,
+        first: &Project<'_>,
+    ) -> Option<Vec<Suite>> {
+        let suites = self.tests_table(layers, workspace).suites(|_| true);
+        let whole = suites
+            .into_iter()
+            .map(|it| belay_suites::with_scripts(first, it));
+        Some(Vec::from_iter(whole)).filter(|it| !it.is_empty())
+    }
 }
 
 impl<'a> Exam<'a> {
     pub(super) fn new(engine: &'a Engine, actor: Actor, subject: Subject<'a>) -> Result<Self> {
         let (store, workspace) = (&*engine.store, subject.workspace);
+        let tests = engine.tests_table(&*engine.layers(&workspace.dir)?, workspace);
         let request = Request {
             workspace: workspace.dir.clone(),
             argv: vec!["/bin/sh".into()],
             cwd: workspace.dir.clone(),
             environment: subject.environment.into(),
-            timeout: Some(timeout(&*engine.layers(&workspace.dir)?)),
+            timeout: Some(tests.timeout.map_or(DEFAULT_TIMEOUT, |it| it.0)),
             offline: true,
             umask: 0o022,
             stdio: Stdio {
@@ -187,7 +199,8 @@ impl<'a> Exam<'a> {
 
     /// The suites of the first snapshot, and those that only the last has.
     pub(super) fn suites(&self) -> (Vec<Suite>, Vec<Suite>) {
-        if let Some(suites) = configured(&self.layers, self.subject.workspace, &self.first) {
+        let (engine, workspace) = (self.engine, self.subject.workspace);
+        if let Some(suites) = engine.configured(&self.layers, workspace, &self.first) {
             return (suites, Vec::new());
         }
         let (mut original, mut added) = (

@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// Reads the traces' steps from the disk, and says what is wrong with them.
-pub(super) fn check(locked: &Locked<'_>, traces: &[usize]) -> Result<(Vec<Step>, Vec<Finding>)> {
+pub fn check(locked: &Locked<'_>, traces: &[usize]) -> Result<(Vec<Step>, Vec<Finding>)> {
     let (history, workspace) = (locked.history(), locked.workspace);
     let audit = locked.engine.journal.audit_files()?;
     let since = traces

@@ -12,6 +12,7 @@ use belay_journal::record::{Action, Effects, Ending, Kind, Stream};
 use belay_snapshot::Entry;
 use belay_verify::{Cause, Check, Finding, Status};
 use coverage::Coverage;
+pub use integrity::check as read_traces;
 use replay::Replayer;
 
 use crate::{

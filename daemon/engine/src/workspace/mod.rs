@@ -1,6 +1,7 @@
 //! A workspace's state, and the pipeline that every step goes through.
 
 mod changes;
+mod detached;
 mod history;
 mod interrupted;
 mod mix;

@@ -55,6 +55,9 @@ impl Locked<'_> {
         suspect: &[BString],
         progress: &Progress,
     ) -> Result<Id> {
+        if let Some(detached) = &self.engine.detached {
+            return Ok(detached.snapshot);
+        }
         self.close_interrupted(config, progress)?;
         let snapshot = match self.state.residents.is_empty() {
             true => self.tracker(config, roots).snapshot(suspect, progress)?,

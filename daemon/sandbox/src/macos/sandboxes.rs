@@ -38,6 +38,10 @@ impl Sandboxes {
         }
     }
 
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
     /// macOS has no namespaces to borrow.
     pub fn borrowing_from(self, _: Option<Arc<dyn NamespaceLender>>) -> Self {
         self

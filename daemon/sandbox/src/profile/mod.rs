@@ -5,6 +5,7 @@ mod changes;
 mod enclosing;
 mod environment;
 mod floor;
+mod foreign;
 
 use std::ffi::OsString;
 use std::path::PathBuf;

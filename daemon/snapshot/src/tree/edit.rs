@@ -18,6 +18,11 @@ struct Level<'a> {
 }
 
 impl Store {
+    /// Stores a snapshot with no root, for [`Store::edit`] to start from.
+    pub fn empty_snapshot(&self) -> Result<Id> {
+        self.make_dir(Vec::new())
+    }
+
     /// Stores `snapshot` with `edits` made. An edit beneath something that is no directory is dropped.
     pub fn edit(&self, snapshot: Id, edits: &Edits) -> Result<Id> {
         let mut top = Level::default();

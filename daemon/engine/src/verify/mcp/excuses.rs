@@ -170,6 +170,8 @@ impl<'a> Excuses<'a> {
             .private_dirs(&replayer.workspace.id, profile);
         let private = private
             .into_iter()
+            // A case's are empty, whatever their times.
+            .filter(|_| replayer.engine.detached.is_none())
             .map(|dir| (dir, "the sandbox's HOME or /tmp".to_owned()));
         let program = self.invocation.argv.first().map(Path::new);
         let search = self.invocation.variable("PATH").map(std::env::split_paths);

@@ -1,0 +1,173 @@
+//! A case as a file: two lines of JSON, then the body under gzip. docs/formats.md describes it.
+
+use std::io::{self, BufRead, Read, Write};
+
+use flate2::{Compression, bufread::GzDecoder, write::GzEncoder};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::{
+    Body, Error, Head, Result,
+    check::{BYTES, MAX_BYTES},
+};
+
+const MAGIC: &str = "belay-case";
+const VERSION: u32 = 1;
+const MAX_HEADER_BYTES: u64 = 1 << 10;
+const MAX_HEAD_BYTES: u64 = 2 << 20;
+/// Parsed JSON takes many times its size.
+const MAX_INDEX_BYTES: u64 = 96 << 20;
+const MAX_CONTENTS: usize = 600_000;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Case {
+    pub head: Head,
+    pub body: Body,
+}
+
+/// The first line.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Header {
+    magic: String,
+    version: u32,
+    /// Of the body, uncompressed.
+    #[serde(default)]
+    bytes: u64,
+    #[serde(default)]
+    pub sha256: String,
+}
+
+fn line(from: &mut impl BufRead, limit: u64) -> io::Result<Option<Vec<u8>>> {
+    let mut line = Vec::new();
+    from.take(limit).read_until(b'\n', &mut line)?;
+    Ok(line.ends_with(b"\n").then_some(line))
+}
+
+fn json_line(value: &impl Serialize) -> Result<Vec<u8>> {
+    let mut line = serde_json::to_vec(value).map_err(io::Error::from)?;
+    line.push(b'\n');
+    Ok(line)
+}
+
+/// Leaves `from` at the body.
+pub(crate) fn read_head(from: &mut impl BufRead) -> Result<(Header, Head)> {
+    let header = line(from, MAX_HEADER_BYTES)?.and_then(|it| serde_json::from_slice(&it).ok());
+    let header: Header = header.ok_or(Error::Foreign)?;
+    match (&*header.magic, header.version) {
+        (MAGIC, VERSION) if header.bytes > MAX_BYTES => return Err(Error::TooLarge(BYTES)),
+        (MAGIC, VERSION) => {}
+        (MAGIC, version) if version > VERSION => return Err(Error::Newer),
+        _ => return Err(Error::Foreign),
+    }
+    let head = line(from, MAX_HEAD_BYTES)?;
+    let head = head.ok_or_else(|| Error::damaged("its second line is cut short or too long"))?;
+    let head: Head = serde_json::from_slice(&head).map_err(Error::damaged)?;
+    head.check()?;
+    Ok((header, head))
+}
+
+pub(crate) fn write_head(to: &mut impl Write, header: &Header, head: &Head) -> Result<()> {
+    head.check()?;
+    let head = json_line(head)?;
+    if head.len() as u64 > MAX_HEAD_BYTES {
+        return Err(Error::TooLarge("2 MiB of findings and notes"));
+    }
+    Ok(to.write_all(&[json_line(header)?, head].concat())?)
+}
+
+/// Counts and hashes what is read through it.
+struct Hashing<R> {
+    inner: R,
+    hash: Sha256,
+    bytes: u64,
+}
+
+impl<R: Read> Read for Hashing<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.inner.read(buffer)?;
+        self.hash.update(&buffer[..count]);
+        self.bytes += count as u64;
+        Ok(count)
+    }
+}
+
+impl Case {
+    /// Checks all of it.
+    pub fn read(mut from: impl BufRead) -> Result<Self> {
+        let (header, head) = read_head(&mut from)?;
+        // A stream of empty blocks would inflate to nothing, for as long as it lasts.
+        let compressed = from.take(header.bytes + header.bytes / 8 + 1024);
+        let mut inflated = io::BufReader::new(Hashing {
+            inner: GzDecoder::new(compressed).take(header.bytes + 1),
+            hash: Sha256::new(),
+            bytes: 0,
+        });
+        let body = read_body(&mut inflated).map_err(|error| match error {
+            Error::Io(error) => Error::damaged(error),
+            other => other,
+        })?;
+        let Hashing { hash, bytes, .. } = inflated.into_inner();
+        if (bytes, hex::encode(hash.finalize())) != (header.bytes, header.sha256) {
+            return Err(Error::damaged("its body does not fit its checksum"));
+        }
+        body.check()?;
+        Ok(Self { head, body })
+    }
+
+    /// Writes nothing that [`Self::read`] would refuse.
+    pub fn write(&self, mut to: impl Write) -> Result<()> {
+        self.body.check()?;
+        let (header, index) = self.header()?;
+        write_head(&mut to, &header, &self.head)?;
+        let mut gzip = GzEncoder::new(to, Compression::new(3));
+        for part in [&index].into_iter().chain(&self.body.contents) {
+            gzip.write_all(part)?;
+        }
+        Ok(gzip.finish()?.flush()?)
+    }
+
+    /// Also the lines that the contents follow.
+    pub(crate) fn header(&self) -> Result<(Header, Vec<u8>)> {
+        let contents = &self.body.contents;
+        let lengths: Vec<_> = contents.iter().map(Vec::len).collect();
+        let index = [json_line(&self.body)?, json_line(&lengths)?].concat();
+        let bytes = (index.len() + lengths.iter().sum::<usize>()) as u64;
+        if index.len() as u64 > MAX_INDEX_BYTES {
+            return Err(Error::TooLarge(INDEX));
+        } else if bytes > MAX_BYTES {
+            return Err(Error::TooLarge(BYTES));
+        }
+        let mut hash = Sha256::new_with_prefix(&index);
+        contents.iter().for_each(|it| hash.update(it));
+        let header = Header {
+            magic: MAGIC.into(),
+            version: VERSION,
+            bytes,
+            sha256: hex::encode(hash.finalize()),
+        };
+        Ok((header, index))
+    }
+}
+
+const INDEX: &str = "96 MiB of records and names";
+
+fn read_body(from: &mut impl BufRead) -> Result<Body> {
+    let mut next = |limit| {
+        let line = line(from, limit)?;
+        line.ok_or_else(|| Error::damaged(format!("it is cut short, or has over {INDEX}")))
+    };
+    let mut body: Body = serde_json::from_slice(&next(MAX_INDEX_BYTES)?).map_err(Error::damaged)?;
+    let lengths = next(10 * MAX_CONTENTS as u64)?;
+    let lengths: Vec<u64> = serde_json::from_slice(&lengths).map_err(Error::damaged)?;
+    for length in lengths {
+        let mut content = Vec::new();
+        if from.take(length).read_to_end(&mut content)? as u64 != length {
+            return Err(Error::damaged("it is cut short"));
+        }
+        body.contents.push(content);
+    }
+    match from.fill_buf()? {
+        [] => Ok(body),
+        _ => Err(Error::damaged("it goes on after its last content")),
+    }
+}
