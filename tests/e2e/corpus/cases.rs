@@ -1,10 +1,7 @@
 //! Making cases, and what they outlive.
 
 use super::*;
-use crate::{
-    harness::{Outcome, require},
-    mcp_own::link::Link,
-};
+use crate::harness::Outcome;
 
 #[test]
 fn a_case_has_the_verdict_of_its_trace_without_the_store_or_the_workspace() {
@@ -118,30 +115,6 @@ fn a_weakened_test_is_found_in_a_case() {
     ];
     let case = add(&world, "gutted", &scripts);
     assert_eq!(briefly(&case["findings"]), ["FAIL tautology test_sums.py"]);
-}
-
-#[test]
-fn a_lying_server_fails_in_a_case_that_may_reach_it() {
-    if !require("python3") {
-        return;
-    }
-    let (world, other) = (project(), World::new());
-    let server = text(world.outside.join("mcp-server-odd.py"));
-    world.write(&server, include_str!("../mcp/server.py"));
-    let mut link = Link::open(&mut world.belayctl(&["mcp", "--", "python3", &server]));
-    link.shake_hands();
-    link.ask("tools/list", json!({}));
-    link.ask("ping", json!({}));
-    link.call("boast", json!({})).ok();
-    link.close();
-    let case = world.json(&["corpus", "add", "--name", "boast"]);
-    assert_eq!(briefly(&case["findings"]), ["FAIL refuted -"]);
-    assert_eq!(run(&world, &[], 0), ["boast match"]);
-
-    other
-        .ctl(&["corpus", "import", &text(export(&world, "boast"))])
-        .ok();
-    assert_eq!(run(&other, &[], 3), ["boast unverified"]);
 }
 
 #[test]

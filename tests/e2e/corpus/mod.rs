@@ -2,6 +2,7 @@
 
 mod cases;
 mod import;
+mod kinds;
 mod secrets;
 mod suggest;
 mod suite;
