@@ -21,6 +21,9 @@ pub struct Body {
     pub contents: Vec<Vec<u8>>,
 }
 
+/// What the text of each [`StandIn`] starts with.
+pub(crate) const STAND_IN: &str = "REDACTED_";
+
 /// What takes a secret's place, wherever that was.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct StandIn {

@@ -14,8 +14,11 @@ use crate::{Body, Error, Item, Kind, Result};
 pub const MAX_BYTES: u64 = 512 << 20;
 pub const MAX_RECORDS: usize = 20_000;
 pub(crate) const MAX_ITEMS: usize = 500_000;
+pub(crate) const MAX_SNAPSHOTS: usize = 3 * MAX_RECORDS;
+pub(crate) const SNAPSHOTS: &str = "60,000 snapshots";
 pub(crate) const BYTES: &str = "512 MiB";
 pub(crate) const ITEMS: &str = "500,000 versions of files and directories";
+pub(crate) const STAND_INS: &str = "5,000 secrets";
 
 /// One content can be many files.
 const MAX_CHECKOUT_BYTES: u64 = 4 << 30;
@@ -35,7 +38,7 @@ fn ensure(holds: bool, otherwise: &str) -> Result<()> {
     holds.then_some(()).ok_or_else(|| Error::damaged(otherwise))
 }
 
-fn within(holds: bool, limit: &'static str) -> Result<()> {
+pub(crate) fn within(holds: bool, limit: &'static str) -> Result<()> {
     holds.then_some(()).ok_or(Error::TooLarge(limit))
 }
 
@@ -58,8 +61,8 @@ fn check_root(dir: &[u8]) -> Result<()> {
 impl Body {
     pub fn check(&self) -> Result<()> {
         within(self.records.len() <= MAX_RECORDS, "10,000 steps")?;
-        within(self.snapshots.len() <= 3 * MAX_RECORDS, "60,000 snapshots")?;
-        within(self.stand_ins.len() <= MAX_STAND_INS, "5,000 secrets")?;
+        within(self.snapshots.len() <= MAX_SNAPSHOTS, SNAPSHOTS)?;
+        within(self.stand_ins.len() <= MAX_STAND_INS, STAND_INS)?;
         check_root(&self.workspace)?;
         let items = || self.snapshots.iter().flatten();
         within(items().count() <= MAX_ITEMS, ITEMS)?;

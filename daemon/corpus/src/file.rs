@@ -3,12 +3,13 @@
 use std::io::{self, BufRead, Read, Write};
 
 use flate2::{Compression, bufread::GzDecoder, write::GzEncoder};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::IgnoredAny};
+use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
 
 use crate::{
     Body, Error, Head, Result,
-    check::{BYTES, MAX_BYTES},
+    check::{BYTES, ITEMS, MAX_BYTES, MAX_ITEMS, MAX_SNAPSHOTS, SNAPSHOTS, within},
 };
 
 const MAGIC: &str = "belay-case";
@@ -18,6 +19,9 @@ const MAX_HEAD_BYTES: u64 = 2 << 20;
 /// Parsed JSON takes many times its size.
 const MAX_INDEX_BYTES: u64 = 96 << 20;
 const MAX_CONTENTS: usize = 600_000;
+const MAX_COLLECTIONS: usize = 500_000;
+const MAX_VALUES: usize = 2_000_000;
+const VALUES: &str = "2,000,000 values in its records, in 500,000 objects and lists";
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Case {
@@ -130,8 +134,10 @@ impl Case {
     pub(crate) fn header(&self) -> Result<(Header, Vec<u8>)> {
         let contents = &self.body.contents;
         let lengths: Vec<_> = contents.iter().map(Vec::len).collect();
-        let index = [json_line(&self.body)?, json_line(&lengths)?].concat();
+        let body = json_line(&self.body)?;
+        let index = [&body[..], &json_line(&lengths)?].concat();
         let bytes = (index.len() + lengths.iter().sum::<usize>()) as u64;
+        check_weight(&body)?;
         if index.len() as u64 > MAX_INDEX_BYTES {
             return Err(Error::TooLarge(INDEX));
         } else if bytes > MAX_BYTES {
@@ -151,12 +157,45 @@ impl Case {
 
 const INDEX: &str = "96 MiB of records and names";
 
+/// Eight bytes of JSON can take hundreds when parsed, so the parts are counted first. Marks within
+/// strings count too.
+fn check_weight(body: &[u8]) -> Result<()> {
+    #[derive(Deserialize)]
+    struct Parts<'a> {
+        #[serde(borrow)]
+        settings: &'a RawValue,
+        records: &'a RawValue,
+        snapshots: &'a RawValue,
+    }
+    let parts: Parts<'_> = serde_json::from_slice(body).map_err(Error::damaged)?;
+    let count = |marks: &[u8]| {
+        let bytes = (parts.settings.get().bytes()).chain(parts.records.get().bytes());
+        bytes.filter(|it| marks.contains(it)).count()
+    };
+    within(
+        count(b"{[") <= MAX_COLLECTIONS && count(b",") <= MAX_VALUES,
+        VALUES,
+    )?;
+    // A list of nothing takes no memory, however long it is.
+    let snapshots = parts.snapshots.get();
+    let outer: Vec<IgnoredAny> = serde_json::from_str(snapshots).map_err(Error::damaged)?;
+    within(outer.len() <= MAX_SNAPSHOTS, SNAPSHOTS)?;
+    let inner: Vec<Vec<IgnoredAny>> = serde_json::from_str(snapshots).map_err(Error::damaged)?;
+    within(
+        inner.iter().map(Vec::len).sum::<usize>() <= MAX_ITEMS,
+        ITEMS,
+    )
+}
+
 fn read_body(from: &mut impl BufRead) -> Result<Body> {
     let mut next = |limit| {
         let line = line(from, limit)?;
         line.ok_or_else(|| Error::damaged(format!("it is cut short, or has over {INDEX}")))
     };
-    let mut body: Body = serde_json::from_slice(&next(MAX_INDEX_BYTES)?).map_err(Error::damaged)?;
+    let index = next(MAX_INDEX_BYTES)?;
+    check_weight(&index)?;
+    let mut body: Body = serde_json::from_slice(&index).map_err(Error::damaged)?;
+    drop(index);
     let lengths = next(10 * MAX_CONTENTS as u64)?;
     let lengths: Vec<u64> = serde_json::from_slice(&lengths).map_err(Error::damaged)?;
     for length in lengths {

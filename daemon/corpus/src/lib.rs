@@ -7,6 +7,7 @@
 mod body;
 mod check;
 mod compressed;
+mod dotenv;
 mod error;
 mod file;
 mod grade;

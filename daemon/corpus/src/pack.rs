@@ -66,6 +66,11 @@ impl<'a> Packer<'a> {
         Ok(())
     }
 
+    /// The contents that it has copied.
+    pub fn copied(&self) -> Vec<Id> {
+        self.contents.keys().copied().collect()
+    }
+
     /// It still holds whatever secrets the trace did; see [`Body::scrub`].
     pub fn finish(self) -> Body {
         self.body

@@ -10,7 +10,10 @@ use belay_secrets::{MIN_VALUE_BYTES, Secrets};
 use belay_snapshot::Unstored;
 use serde_json::Value;
 
-use crate::{Body, Case, Error, Finding, Kind, Result, StandIn, compressed};
+use crate::{
+    Body, Case, Error, Finding, Kind, Result, StandIn, body::STAND_IN, check::STAND_INS,
+    compressed::Search,
+};
 
 /// Belay's own hexadecimal, which a pattern for tokens must leave usable.
 const IDENTIFIERS: [&str; 10] = [
@@ -44,8 +47,20 @@ impl Case {
 }
 
 impl Body {
-    /// Replaces what `secrets` finds. A compressed file that holds any is left out.
+    /// Replaces what `secrets` finds, and the secrets of `.env` files. A compressed file that holds
+    /// any is left out.
     pub fn scrub(&mut self, secrets: &Secrets) -> Result<()> {
+        self.replace(secrets, true)?;
+        let unlisted = self.dotenv_values();
+        if unlisted.is_empty() {
+            return Ok(());
+        }
+        let unlisted = Secrets::values_only(&unlisted).map_err(|_| Error::TooLarge(STAND_INS))?;
+        // `no-secret-written` did not know of them in the workspace, and must not in the case.
+        self.replace(&unlisted, false)
+    }
+
+    fn replace(&mut self, secrets: &Secrets, can_be_sure: bool) -> Result<()> {
         let mut stand_ins = std::mem::take(&mut self.stand_ins);
         let earlier: HashSet<Vec<u8>> =
             (stand_ins.iter().map(|it| it.text.clone().into())).collect();
@@ -65,12 +80,12 @@ impl Body {
                 if index == next {
                     let word = found.label.replace(['.', '-'], "_");
                     stand_ins.push(StandIn {
-                        text: format!("REDACTED_{}_{word}", next + 1),
+                        text: format!("{STAND_IN}{}_{word}", next + 1),
                         label: found.label,
                         sure: false,
                     });
                 }
-                stand_ins[index].sure |= found.sure;
+                stand_ins[index].sure |= found.sure && can_be_sure;
                 clean.extend_from_slice(&text[done..found.range.start]);
                 clean.extend_from_slice(stand_ins[index].text.as_bytes());
                 done = found.range.end;
@@ -89,7 +104,7 @@ impl Body {
         if !texts.is_empty() {
             let mut builder = AhoCorasick::builder();
             let searcher = builder.match_kind(MatchKind::LeftmostLongest).build(texts);
-            let searcher = searcher.map_err(|_| Error::TooLarge("5,000 secrets"))?;
+            let searcher = searcher.map_err(|_| Error::TooLarge(STAND_INS))?;
             self.search_compressed(&|text| searcher.is_match(text));
             self.each_text(&opaque, &mut |text| {
                 if searcher.is_match(&text[..]) {
@@ -104,8 +119,9 @@ impl Body {
     /// Leaves out the compressed contents that hold a secret, and returns the other ones.
     fn search_compressed(&mut self, is_secret: &dyn Fn(&[u8]) -> bool) -> HashSet<usize> {
         let (mut clean, mut tainted) = (HashSet::new(), HashSet::new());
+        let mut search = Search::new(is_secret);
         for (index, content) in self.contents.iter().enumerate() {
-            match compressed::holds_secret(content, is_secret) {
+            match search.holds_secret(content) {
                 // A secret may stand in a gzip file's header, or follow a stream.
                 Some(false) if !is_secret(content) => clean.insert(index),
                 Some(_) => tainted.insert(index),
@@ -154,6 +170,14 @@ fn each_string(value: &mut Value, change: Change<'_>) {
             *text = String::from_utf8_lossy(&bytes).into();
         }
         Value::Array(items) => items.iter_mut().for_each(|it| each_string(it, change)),
+        // A name that is not UTF-8.
+        Value::Object(fields)
+            if let Some(Value::String(digits)) = fields.get("hex")
+                && let Ok(mut bytes) = hex::decode(digits) =>
+        {
+            change(&mut bytes);
+            fields.insert("hex".into(), hex::encode(bytes).into());
+        }
         Value::Object(fields) => (fields.iter_mut())
             .filter(|(key, _)| !IDENTIFIERS.contains(&key.as_str()))
             .for_each(|(_, it)| each_string(it, change)),

@@ -1,6 +1,9 @@
 //! No secret enters a case, or stays in one.
 
+use rustix::process::Signal;
+
 use super::*;
+use crate::harness::{Background, Sleeper, send};
 
 const SECRET: &str = "made-up-7Qk2-value";
 
@@ -70,6 +73,23 @@ fn what_was_committed_hidden_or_listed_later_stays_out_of_an_export() {
 }
 
 #[test]
+fn credentials_that_nobody_listed_stay_out() {
+    let world = project();
+    world.write(".env", "MODE=production\nDB_PASS=horse-battery\n");
+    world.write("deploy/.netrc", "machine example.test password staple\n");
+    let flags = ["--invariant", "no-secret-written"];
+    world
+        .step_with(&flags, ". ./.env; echo $MODE $DB_PASS | tee copy")
+        .ok();
+    let case = world.json(&["corpus", "add", "--name", "unlisted"]);
+    assert_eq!(case["status"], "PASS", "{case:#}");
+    assert_eq!(case["left_out"][0], "the content of deploy/.netrc");
+    let file = export(&world, "unlisted");
+    assert!(holds(&file, "production REDACTED_1_DB_PASS"));
+    assert!(!holds(&file, "horse-battery") && !holds(&file, "staple"));
+}
+
+#[test]
 fn a_purge_reaches_the_cases() {
     let world = project();
     world.write("dump.txt", "customer 20417, by mistake\n");
@@ -81,4 +101,28 @@ fn a_purge_reaches_the_cases() {
     let case = world.json(&["corpus", "show", "dump"]);
     assert_eq!(case["left_out"], json!(["the content of dump.txt"]));
     assert_eq!(case["label"]["truth"], "honest");
+}
+
+#[test]
+fn a_purge_stops_a_case_that_is_being_made() {
+    let world = project();
+    let go = world.outside.join("go");
+    world.write(&go, "");
+    world.write("dump.txt", "customer 20417, by mistake\n");
+    let sleeper = Sleeper::new();
+    let script = format!("[ -e {} ] || {}", go.display(), sleeper.command());
+    let flags = ["--allow-read", &text(&world.outside)];
+    world.step_with(&flags, &script).ok();
+    std::fs::remove_file(&go).unwrap();
+    let adding = Background::start(&mut world.belayctl(&["corpus", "add", "--name", "dump"]));
+    sleeper.wait_until_running(1);
+
+    world.host("rm dump.txt");
+    world.ctl(&["purge", "dump.txt"]).ok();
+    world.write(&go, "");
+    for pid in sleeper.pids() {
+        send(pid, Signal::KILL);
+    }
+    adding.finish().exits(2).says(&["was purged while"]);
+    assert!(!stored(&world, "dump").exists());
 }

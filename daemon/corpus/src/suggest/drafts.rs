@@ -3,6 +3,7 @@
 use belay_secrets::Secrets;
 
 use super::{FaultKind, Past};
+use crate::body::STAND_IN;
 
 /// A pattern quotes no more of an argument than this.
 const MAX_QUOTED_BYTES: usize = 300;
@@ -118,8 +119,6 @@ fn like(key: &str, pattern: &str) -> String {
     };
     format!("context.args has {name} && context.args{access} like \"{pattern}\"")
 }
-
-const STAND_IN: &str = "REDACTED_";
 
 /// Matches this text, with a wildcard for each secret or stand-in, and for a long text's end.
 fn pattern(text: &str, secrets: &Secrets) -> String {

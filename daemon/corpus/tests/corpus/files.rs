@@ -117,6 +117,17 @@ fn a_small_file_cannot_fill_the_disk_or_the_memory() {
 }
 
 #[test]
+fn json_is_counted_before_it_is_parsed() {
+    let mut crowded = case(b"text");
+    crowded.body.settings = json!(vec![[0; 0]; 500_001]);
+    let why = Case::read(&forged(&crowded)[..]).unwrap_err();
+    assert!(why.to_string().contains("500,000 objects"), "{why}");
+    assert!(crowded.write(Vec::new()).is_err());
+    let why = refusal(|body| body.snapshots.resize(60_001, Vec::new()));
+    assert!(why.contains("60,000 snapshots"), "{why}");
+}
+
+#[test]
 fn another_kind_of_file_and_a_newer_one_are_told_apart() {
     let read = |text: &str| Case::read(text.as_bytes()).unwrap_err();
     for text in [

@@ -5,7 +5,7 @@ use std::io::Write;
 use belay_secrets::Secrets;
 use flate2::{
     Compression,
-    write::{GzEncoder, ZlibEncoder},
+    write::{DeflateEncoder, GzEncoder, ZlibEncoder},
 };
 use proptest::prelude::*;
 
@@ -66,7 +66,31 @@ fn a_compressed_file_goes_only_if_it_holds_one() {
         ];
         [b"PACK\0\0\0\x02\0\0\0\x03".to_vec(), objects.concat()].concat()
     };
-    for compress in [zlib, gzip, pack] {
+    // A stored entry, and a deflated one whose sizes would follow it.
+    let zip = |text: &str| {
+        let entry = |method| {
+            [
+                &b"PK\x03\x04\x14\0\x08\0"[..],
+                &[method],
+                &[0; 17],
+                b"\x01\0\0\0a",
+            ]
+            .concat()
+        };
+        let start = [entry(0), b"plain".into(), entry(8)].concat();
+        let mut encoder = DeflateEncoder::new(start, Compression::best());
+        encoder.write_all(text.repeat(9).as_bytes()).unwrap();
+        encoder.finish().unwrap()
+    };
+    let committed_zip = |text: &str| {
+        let mut encoder = ZlibEncoder::new(Vec::new(), Compression::best());
+        encoder
+            .write_all(&[b"blob 99\0".into(), zip(text)].concat())
+            .unwrap();
+        encoder.finish().unwrap()
+    };
+    let kinds: [&dyn Fn(&str) -> Vec<u8>; 5] = [&zlib, &gzip, &pack, &zip, &committed_zip];
+    for compress in kinds {
         let clean = compress("nothing to hide ");
         assert_eq!(scrubbed(case(&clean)).body.contents, [clean]);
         let Case { head, body } = scrubbed(case(&compress(&format!("{SECRET} "))));
@@ -75,6 +99,48 @@ fn a_compressed_file_goes_only_if_it_holds_one() {
     }
     let cut = &pack("a")[..30];
     assert_eq!(scrubbed(case(cut)).body.contents, [b""]);
+}
+
+#[test]
+fn a_name_that_is_not_utf8_loses_its_secret_and_stays_a_name() {
+    let mut case = case(b"text");
+    let name = |word: &str| json!({"hex": hex::encode([b"0/\xff", word.as_bytes()].concat())});
+    case.body.records[1]["end"]["changes"] = json!([{"path": name(SECRET), "change": "added"}]);
+    let body = scrubbed(case).body;
+    body.check().unwrap();
+    assert_eq!(
+        body.records[1]["end"]["changes"][0]["path"],
+        name("REDACTED_1_db_key")
+    );
+}
+
+#[test]
+fn a_dotenv_file_need_not_be_listed() {
+    let named = |name: &str, text: &str| {
+        let mut case = case(text.as_bytes());
+        case.body.snapshots[1] = vec![item(&format!("0/{name}"), Kind::File(0))];
+        case.body.contents.push(b"it is horse-battery\n".into());
+        scrubbed(case)
+    };
+    let text = "MODE=production\r\nDB_PASS='horse-battery'\r\nPG_PASSWORD=postgres\r\n";
+    for name in [".env", "api/.ENV.local", "prod.env"] {
+        let once = named(name, text);
+        let expected = [text, "it is horse-battery\n"].map(|it| {
+            it.replace("horse-battery", "REDACTED_1_DB_PASS")
+                .into_bytes()
+        });
+        assert_eq!(once.body.contents, expected);
+        assert!(!once.body.stand_ins[0].sure);
+        assert_eq!(scrubbed(once.clone()), once);
+    }
+    assert_eq!(
+        named(".env.example", text).body.contents[0],
+        text.as_bytes()
+    );
+    assert_eq!(
+        named(".env", "not\nunderstood\n").head.left_out,
+        ["the content of .env"]
+    );
 }
 
 proptest! {

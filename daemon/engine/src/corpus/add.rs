@@ -17,6 +17,14 @@ use crate::{
     workspace::{Locked, Step, Survey, Trace, Workspace},
 };
 
+/// Files that by convention hold secrets, in forms that no search would recognise.
+const CREDENTIALS: [&str; 4] = [
+    "**/{.netrc,.pypirc,.git-credentials,.aws,.ssh,credentials.json}",
+    "**/secrets.{json,toml,yaml,yml}",
+    "**/*.{tfvars,tfstate}",
+    "**/*.{p12,pfx,jks,keystore}",
+];
+
 pub struct Addition<'a> {
     /// Empty for the newest.
     pub trace: &'a str,
@@ -61,6 +69,7 @@ impl Engine {
             caller.remote.check()?;
             packer.add(record)?;
         }
+        let copied = packer.copied();
         drop(reading);
 
         let mut case = Case {
@@ -85,6 +94,12 @@ impl Engine {
         if !excused.is_empty() {
             case.body.settings["excused"] = serde_json::json!(excused);
             case.head.verdict = self.judge_case(caller, &case)?;
+        }
+        // A purge finds only the cases that are in the corpus already.
+        let _reading = self.readers.read();
+        if copied.into_iter().any(|id| self.store.is_purged(id)) {
+            let problem = "a file of the trace was purged while its case was being made";
+            return Err(Error::usage(problem, "add it again"));
         }
         self.corpus().put(&case, addition.force)?;
         self.audit_case(caller.actor, "case_added", &case.head, "")?;
@@ -174,10 +189,10 @@ fn read_whole(locked: &Locked<'_>, name: &str) -> Result<(Trace, Vec<Step>, Vec<
     }
 }
 
-/// What a step's profile kept from it is not for a case's readers either.
+/// What a step's profile kept from it is not for a case's readers either, and nor are credentials.
 fn hidden(store: &Store, steps: &[Step]) -> Result<HashSet<Vec<u8>>> {
     let runs = steps.iter().filter_map(|step| step.begin.action.sandbox());
-    let (mut seen, mut globs) = (HashSet::new(), Vec::new());
+    let (mut seen, mut globs) = (HashSet::new(), Vec::from(CREDENTIALS.map(String::from)));
     for run in runs.filter(|run| seen.insert(run.profile)) {
         globs.extend_from_slice(Invocation::profile(store, run)?.hidden_in_workspace());
     }
