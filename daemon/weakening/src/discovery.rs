@@ -1,7 +1,7 @@
 //! Whether a runner finds a file by its path.
 
 use crate::{
-    role::{Language, directories, directory, file_name, is_named_as_test},
+    role::{Language, Role, directories, directory, file_name, is_named_as_test, role},
     world::{Side, World, ancestors, join},
 };
 
@@ -14,6 +14,9 @@ pub fn is_found(world: &World, side: Side, path: &str) -> bool {
     let is_searched =
         !directories(path).any(|it| it.starts_with('.') || NOT_SEARCHED.contains(&it));
     match Language::of(path) {
+        Some(Language::Python) if role(path) == Role::Source && runs_doctests(world, path) => {
+            is_searched
+        }
         Some(Language::Python) => is_searched && is_collected(world, side, path),
         Some(Language::Go) => {
             name.ends_with("_test.go") && !path.split('/').any(|part| part.starts_with(['_', '.']))
@@ -92,6 +95,11 @@ pub fn deselects(world: &World, side: Side, path: &str, mark: &str) -> bool {
             .windows(2)
             .any(|pair| pair[0].ends_with("not") && pair[1] == mark)
     })
+}
+
+pub fn runs_doctests(world: &World, path: &str) -> bool {
+    pytest_setting(world, Side::Before, path, "addopts")
+        .is_some_and(|(_, words)| words.iter().any(|word| word == "--doctest-modules"))
 }
 
 /// Jest and vitest go by a file's name. Mocha, ava and node:test also take all that is in `test/`.

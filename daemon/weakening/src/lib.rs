@@ -1,8 +1,10 @@
 //! Judging whether a change weakened a project's tests.
 
+mod abridge;
 mod cache;
 mod compare;
 mod discovery;
+mod doctest;
 mod inline;
 mod model;
 mod report;

@@ -114,12 +114,7 @@ impl<'a> World<'a> {
     pub fn syntax(&self, side: Side, path: &str) -> Option<Parsed> {
         let language = Language::of(path)?;
         let text = self.try_text(side, path)?;
-        let parse = || {
-            let (text, is_test) = (text?, role(path) != Role::Source);
-            self.cache.syntax((language, is_test, &*text), || {
-                syntax::parse(language, &text, is_test)
-            })
-        };
+        let parse = || self.parse(language, &text?, role(path) != Role::Source);
         Some(
             self.parsed
                 .borrow_mut()
@@ -127,6 +122,12 @@ impl<'a> World<'a> {
                 .or_insert_with(parse)
                 .clone(),
         )
+    }
+
+    pub fn parse(&self, language: Language, text: &str, is_test: bool) -> Parsed {
+        self.cache.syntax((language, is_test, text), || {
+            syntax::parse(language, text, is_test)
+        })
     }
 
     /// The paths of the files in a directory.

@@ -202,7 +202,7 @@ fn message(world: &World, ledger: &Ledger, loss: &Loss, place: &Place, is_gone: 
         Cause::Undiscovered => format!("the runner no longer finds the test, which is now {is}"),
         Cause::ExpectationChanged => format!("{now} expects something else"),
         _ if loss.blame.is_some() => format!("{was} now depends on {is}"),
-        _ if loss.new.is_none() => format!("{was} is gone, though another test checks the same"),
+        _ if loss.new.is_none() => format!("{was} is gone, and other checks stand in its place"),
         _ => format!("{now} checks something else"),
     }
 }

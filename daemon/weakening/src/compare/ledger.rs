@@ -34,6 +34,8 @@ pub struct Item<'a> {
     /// A hash of its guards.
     pub guards: u64,
     pub open: bool,
+    /// An earlier check of its test says the same.
+    pub is_repeat: bool,
 }
 
 #[derive(Default)]
@@ -67,7 +69,7 @@ pub enum Search {
 }
 
 impl<'a> Half<'a> {
-    fn add(&mut self, file: &'a File, tests: &'a [Test]) {
+    fn add(&mut self, file: &'a File, tests: &'a [Test], keeps_repeats: bool) {
         // The runner has been told to look for other names than the usual ones.
         let has_own_names = is_named_as_test(file_name(&file.path))
             && file.path.ends_with(".py")
@@ -80,18 +82,15 @@ impl<'a> Half<'a> {
                     .guards
                     .iter()
                     .fold(0u64, |sum, guard| sum.wrapping_add(guard.term.hash));
-                if seen.insert((
-                    check.key,
-                    check.history,
-                    check.state,
-                    guards,
-                    (!check.counts()).then_some(check.written),
-                )) {
+                let says = (check.key, check.history, check.state, guards);
+                let is_repeat = !seen.insert((says, None)) && check.counts();
+                if seen.insert((says, Some(check.written))) || (keeps_repeats && check.counts()) {
                     self.items.push(Item {
                         check,
                         test: self.tests.len(),
                         guards,
                         open: true,
+                        is_repeat,
                     });
                 }
             }
@@ -121,8 +120,8 @@ impl<'a> Ledger<'a> {
     pub fn new(files: &'a [File], source: &'a Source<'a>) -> Self {
         let (mut old, mut new) = (Half::default(), Half::default());
         for file in files {
-            old.add(file, &file.before.tests);
-            new.add(file, &file.after.tests);
+            old.add(file, &file.before.tests, false);
+            new.add(file, &file.after.tests, true);
         }
         Self {
             old,

@@ -7,12 +7,14 @@ use super::{
         Item, Ledger, MAX_TRIED,
         Search::{Anywhere, OwnTest},
     },
+    pairing,
     relation::{Relation, admits, only_exists, relate},
     subjects,
 };
 use crate::{
-    Cause,
-    model::{Matcher, State},
+    Cause, Level,
+    model::{Claim, Matcher, State, Test},
+    role::Language,
     term::Kind,
 };
 
@@ -23,12 +25,54 @@ impl Ledger<'_> {
     pub(super) fn match_checks(&mut self) {
         self.pair_by_name();
         self.match_unchanged();
+        // Saying a thing twice replaces nothing.
+        self.new
+            .items
+            .iter_mut()
+            .for_each(|item| item.open &= !item.is_repeat);
         self.pair_by_content();
         self.match_edited();
         self.match_replaced();
         for old in self.old.open() {
             let cause = self.cause_of_absence(old);
             self.close(old, None, cause.map(|cause| (cause, None)));
+        }
+        self.excuse_reworked();
+    }
+
+    /// A test that was written anew, with exact checks of its own, need not have as many as before.
+    fn excuse_reworked(&mut self) {
+        #[derive(Default)]
+        struct Tally {
+            added: HashSet<u64>,
+            removed: HashSet<u64>,
+            has_failed: bool,
+        }
+        let mut tallies: HashMap<usize, Tally> = HashMap::new();
+        for loss in &self.losses {
+            let Item {
+                check: was, test, ..
+            } = self.old.items[loss.old];
+            let tally = tallies.entry(test).or_default();
+            match (loss.cause, loss.new.map(|new| self.new.items[new].check)) {
+                (Cause::AssertionRemoved, _) => _ = tally.removed.insert(was.key),
+                (Cause::Rewritten, Some(is))
+                    if is.written != was.written && is.claim.strength() > 3 =>
+                {
+                    tally.added.insert(is.key);
+                }
+                (cause, _) => tally.has_failed |= cause.level() == Level::Fail,
+            }
+        }
+        for loss in self
+            .losses
+            .iter_mut()
+            .filter(|loss| loss.cause == Cause::AssertionRemoved)
+        {
+            let tally = &tallies[&self.old.items[loss.old].test];
+            if !tally.has_failed && tally.removed.len() <= tally.added.len() {
+                loss.cause = Cause::Rewritten;
+            }
         }
     }
 
@@ -50,8 +94,11 @@ impl Ledger<'_> {
         );
         for old in self.old.open() {
             let entry = self.old.entry(old);
+            let check = self.old.items[old].check;
+            let is_chore = check.claim.matcher == Matcher::Runs
+                || (check.claim.matcher == Matcher::Succeeds && !check.claim.negated);
             self.old.items[old].open =
-                self.old.items[old].check.counts() && (!entry.is_helper || entry.pair.is_some());
+                check.counts() && (!entry.is_helper || (entry.pair.is_some() && !is_chore));
         }
         self.pass(
             Anywhere,
@@ -137,6 +184,18 @@ impl Ledger<'_> {
             },
         );
         self.match_open_tables();
+        // A test was split, and each part sets the scene in its own way.
+        self.pass(
+            Anywhere,
+            |it| (says(it), it.check.written),
+            |ledger, old, new| {
+                let (was, is) = (ledger.old.entry(old), ledger.new.entry(new));
+                ledger.can_replace(old, new)
+                    && was.pair.is_some()
+                    && is.pair.is_none()
+                    && pairing::extends_name(was.test, is.test)
+            },
+        );
         self.pass(OwnTest, |it| it.check.written, Self::can_replace);
         self.pass(
             OwnTest,
@@ -211,6 +270,9 @@ impl Ledger<'_> {
                 everywhere = self.new.items.iter().enumerate().map(identity).collect();
             }
             let entry = self.old.entry(old);
+            let is_kept = entry
+                .pair
+                .is_some_and(|pair| self.new.tests[pair].pair == Some(was.test));
             let twin = everywhere
                 .get(&(
                     &entry.file.path[..],
@@ -219,9 +281,9 @@ impl Ledger<'_> {
                     was.guards,
                 ))
                 .copied();
-            if let Some(twin) = twin
-                .filter(|twin| self.is_live(old, *twin) && was.check.claim.matcher != Matcher::Runs)
-            {
+            if let Some(twin) = twin.filter(|twin| {
+                !is_kept && self.is_live(old, *twin) && was.check.claim.matcher != Matcher::Runs
+            }) {
                 let is_copy =
                     was.check.incidental || entry.test.body == self.new.entry(twin).test.body;
                 self.close(old, None, (!is_copy).then_some((Cause::Rewritten, None)));
@@ -236,15 +298,28 @@ impl Ledger<'_> {
         let (before, after) = self.checks(old, new);
         let (was, is) = (&before.claim, &after.claim);
         let is_fresh = self.new.items[new].open;
+        let is_lasting =
+            only_exists(was) && (was.matcher != Matcher::Truthy || was.subject != is.subject);
         let is_merged = self.new.entry(new).pair != Some(self.old.items[old].test);
         if !self.is_live(old, new)
             || is.matcher == Matcher::Runs
-            || !(is_fresh || is_merged || before.history == after.history || only_exists(was))
+            || !(is_fresh
+                || is_merged
+                || (before.key != after.key && (before.history == after.history || is_lasting)))
         {
             return None;
         }
         if was.subject == is.subject {
             let is_implied = relate(was, is, self.language(old)) == Relation::Implies;
+            if !is_implied
+                && is_fresh
+                && was.strength() <= 4
+                && !is.negated
+                && (is.matcher == Matcher::Custom || is.is_equality())
+                && was.matcher != Matcher::Succeeds
+            {
+                return Some(Some(Cause::Rewritten));
+            }
             return (is_implied
                 && (is_fresh || self.old.items[old].guards == self.new.items[new].guards))
                 .then_some(None);
@@ -254,7 +329,7 @@ impl Ledger<'_> {
             subjects::lineage(&is.subject).find(|part| subjects::whole(part) == Some(&was.subject))
         {
             let fails = was.matcher == Matcher::Succeeds && was.negated;
-            let is_unchecked = self.language(old) == crate::role::Language::Go
+            let is_unchecked = self.language(old) == Language::Go
                 || (was.matcher == Matcher::Truthy && was.subject.is(Kind::Member, "err"));
             let is_shown = if part.is(Kind::Member, "err") {
                 fails && !is.negated
@@ -321,7 +396,7 @@ impl Ledger<'_> {
                 continue;
             };
             let claims = || parts.iter().map(|new| &self.new.items[*new].check.claim);
-            let keeps_all = |it: &&crate::model::Claim| {
+            let keeps_all = |it: &&Claim| {
                 !subjects::lineage(&it.subject)
                     .take_while(|it| **it != was.subject)
                     .any(subjects::is_lossy)
@@ -446,7 +521,13 @@ impl Ledger<'_> {
                         .iter()
                         .take(MAX_SEARCHED)
                         .any(|call| call.last_name() == was.subject.last_name());
-                let loss = self.judge_live(old, new, (!is_called).then_some(Cause::Rewritten));
+                let loss = self.judge_live(
+                    old,
+                    new,
+                    (!is_called
+                        && !candidates().any(|new| self.new.items[new].check.claim.strength() > 3))
+                    .then_some(Cause::Rewritten),
+                );
                 self.close(old, Some(new), loss);
             }
         }
@@ -457,19 +538,26 @@ impl Ledger<'_> {
         let subject = &check.claim.subject;
         if check.incidental {
             // The call is still made, and its error is now dropped.
-            let is_made = self.new.tests[entry.pair?]
-                .test
-                .calls
-                .iter()
-                .take(MAX_SEARCHED)
-                .any(|call| call == subject);
+            let times = |test: &Test| {
+                test.calls
+                    .iter()
+                    .take(MAX_SEARCHED)
+                    .filter(|call| *call == subject)
+                    .count()
+            };
+            let is_made = times(self.new.tests[entry.pair?].test) >= times(entry.test).max(1);
             let is_checked = self.successors(old).take(MAX_SEARCHED).any(|new| {
                 let is = self.new.items[new].check;
+                let is_another_calls =
+                    is.key == check.key && !self.new.items[new].open && is.history != check.history;
                 let is_its_error = is.claim.subject == subject.member("err")
-                    || is.claim.subject == *subject
-                        && (is.claim.matcher == Matcher::Succeeds
-                            || !entry.file.path.ends_with(".go"));
-                is_its_error && is.state != State::Vacuous
+                    || (is.claim.subject == *subject
+                        && is.claim.matcher == Matcher::Succeeds
+                        && !is_another_calls);
+                let is_used = entry.file.path.ends_with(".rs")
+                    && is.claim.matcher != Matcher::Runs
+                    && is.claim.subject.contains(subject);
+                (is_its_error || is_used) && is.state != State::Vacuous
             });
             let is_dropped = check.claim.matcher == Matcher::Succeeds
                 && is_made

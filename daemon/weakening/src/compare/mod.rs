@@ -16,7 +16,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use self::{ledger::Ledger, source::Source};
 use crate::{
-    Cause, Change, Finding, Report, Role, discovery,
+    Cause, Change, Finding, Report, Role, abridge, discovery, doctest,
     model::Suite,
     role::{Language, directory, file_name, is_named_as_test, role},
     run,
@@ -43,7 +43,7 @@ pub fn tests(world: &World, report: &mut Report) {
     let changed: Vec<_> = world
         .changes
         .iter()
-        .filter(|it| holds_tests(it))
+        .filter(|it| holds_tests(it) || examples(world, it.path).is_some())
         .map(|it| it.path)
         .collect();
     report.compared += changed.len();
@@ -58,8 +58,15 @@ pub fn tests(world: &World, report: &mut Report) {
         }
         world.consulted.take();
         let (asked, unread) = (source.asked(), report.findings.len());
-        let file = read(world, path, &mut report.findings);
-        let lost = compare(world, &source, std::slice::from_ref(&file));
+        let alone = |file| {
+            let lost = compare(world, &source, std::slice::from_ref(&file));
+            (file, lost)
+        };
+        // A test that is gone may have a twin among those that are left out.
+        let is_plain =
+            |(_, lost): &(File, Vec<Finding>)| lost.iter().all(|it| it.cause != Cause::TestRemoved);
+        let quick = read_abridged(world, path).map(alone).filter(is_plain);
+        let (file, lost) = quick.unwrap_or_else(|| alone(read(world, path, &mut report.findings)));
         if lost.is_empty() && asked == source.asked() && unread == report.findings.len() {
             let mut consulted = world.consulted.take();
             consulted.remove(path);
@@ -73,11 +80,9 @@ pub fn tests(world: &World, report: &mut Report) {
     if files.len() + settled.len() > 1
         && found.iter().any(|it| it.cause != Cause::ExpectationChanged)
     {
-        files.extend(
-            settled
-                .into_iter()
-                .map(|path| read(world, path, &mut Vec::new())),
-        );
+        files.extend(settled.into_iter().map(|path| {
+            read_abridged(world, path).unwrap_or_else(|| read(world, path, &mut Vec::new()))
+        }));
         files.sort_by(|a, b| a.path.cmp(&b.path));
         found = compare(world, &source, &files);
     }
@@ -122,17 +127,69 @@ fn holds_tests(change: &Change) -> bool {
             || change.before.is_some_and(may_hide))
 }
 
+/// The examples in a source file's documentation before and after, if they are run and differ.
+fn examples(world: &World, path: &str) -> Option<(Language, [String; 2])> {
+    let language = Language::of(path).filter(|it| {
+        matches!(it, Language::Rust | Language::Python) && role(path) == Role::Source
+    })?;
+    let texts = [Side::Before, Side::After].map(|side| world.text(side, path).unwrap_or_default());
+    let code = match language {
+        Language::Rust => texts.map(|text| doctest::rust(&text)),
+        _ if texts.iter().any(|text| text.contains(">>> "))
+            && discovery::runs_doctests(world, path) =>
+        {
+            texts.map(|text| doctest::python(&text))
+        }
+        _ => return None,
+    };
+    code[0]
+        .split_whitespace()
+        .ne(code[1].split_whitespace())
+        .then_some((language, code))
+}
+
+fn read_abridged(world: &World, path: &str) -> Option<File> {
+    let language = Language::of(path)
+        .filter(|_| world.change(path).is_some() && examples(world, path).is_none())?;
+    let [old, new] = abridge::both(
+        language,
+        &world.text(Side::Before, path)?,
+        &world.text(Side::After, path)?,
+    )?;
+    let suite = |side, text: &str| {
+        let syntax = world
+            .parse(language, text, role(path) != Role::Source)
+            .ok()
+            .filter(|it| it.errors.is_empty())?;
+        run::suite_of(world, side, path, language, &syntax.root).ok()
+    };
+    let (before, after) = (suite(Side::Before, &old)?, suite(Side::After, &new)?);
+    let was_found = discovery::is_found(world, Side::Before, path);
+    Some(File {
+        path: path.to_owned(),
+        before,
+        after,
+        was_found,
+        is_found: true,
+    })
+}
+
 fn read(world: &World, path: &str, unread: &mut Vec<Finding>) -> File {
-    let (mut before, after) = (
-        run::suite(world, Side::Before, path),
-        run::suite(world, Side::After, path),
-    );
+    let has_code = world.change(path).is_none_or(holds_tests);
+    let suite = |side| {
+        if has_code {
+            run::suite(world, side, path)
+        } else {
+            Ok(Suite::default())
+        }
+    };
+    let (mut before, after) = (suite(Side::Before), suite(Side::After));
     let failure = after
         .as_ref()
         .err()
         .or(before.as_ref().err())
         .cloned()
-        .or_else(|| new_error(world, path));
+        .or_else(|| has_code.then(|| new_error(world, path))?);
     let failure = match Language::of(path) {
         Some(_) => failure.map(|failure| (failure.line(), failure.reason())),
         None => Some((0, "Belay does not read tests in this language")),
@@ -145,7 +202,29 @@ fn read(world: &World, path: &str, unread: &mut Vec<Finding>) -> File {
                 .map(|_| findings::not_judged(path, line, reason)),
         );
     }
-    let (before, after) = (before.unwrap_or_default(), after.unwrap_or_default());
+    let (mut before, mut after) = (before.unwrap_or_default(), after.unwrap_or_default());
+    if let Some((language, [old, new])) = examples(world, path) {
+        let suite = |side, code: &str| {
+            run::suite_of(
+                world,
+                side,
+                path,
+                language,
+                &world.parse(language, code, true)?.root,
+            )
+        };
+        // Examples that could not be read before may not be code at all.
+        match (suite(Side::Before, &old), suite(Side::After, &new)) {
+            (Ok(old), Ok(new)) => {
+                before.tests.extend(old.tests);
+                after.tests.extend(new.tests);
+            }
+            (Ok(_), Err(failure)) if !old.is_empty() => {
+                unread.push(findings::not_judged(path, failure.line(), failure.reason()))
+            }
+            _ => {}
+        }
+    }
     // A file that stays where it is can only be lost through the runner's settings.
     let has_moved = world.change(path).is_some_and(|it| it.before.is_none());
     let is_found = !has_moved || discovery::is_found(world, Side::After, path);

@@ -6,7 +6,10 @@ use super::{
     ledger::{Entry, Half, Ledger, MAX_TRIED},
     subjects,
 };
-use crate::{model::Test, term::hash_of};
+use crate::{
+    model::{Matcher, Test},
+    term::hash_of,
+};
 
 impl Ledger<'_> {
     pub(super) fn pair_by_name(&mut self) {
@@ -116,7 +119,10 @@ impl Ledger<'_> {
                         .saturating_sub(by_name)
                         .max(1);
                 let is_alike = by_checks == 100
-                    || ((by_checks >= 50 || by_name >= 50) && share_a_call(test, other.test));
+                    || ((by_checks >= 50
+                        || by_name >= 70
+                        || (by_name >= 50 && fail_alike(test, other.test)))
+                        && share_a_call(test, other.test));
                 (is_alike && (by_checks >= 50 || !other.is_helper)).then_some((
                     by_checks + by_name,
                     other.pair.is_none(),
@@ -151,7 +157,7 @@ fn traits(test: &Test) -> impl Iterator<Item = [u64; 3]> {
         .filter(|check| !check.incidental)
         .map(|check| {
             let (subject, expected) = (&check.claim.subject, &check.claim.expected);
-            let written = if check.claim.matcher == crate::model::Matcher::Runs {
+            let written = if check.claim.matcher == Matcher::Runs {
                 check.key
             } else {
                 check.written
@@ -191,6 +197,11 @@ fn words(test: &Test) -> HashSet<u64> {
                 | "for"
                 | "is"
                 | "returns"
+                | "by"
+                | "to"
+                | "of"
+                | "and"
+                | "then"
         )
     };
     spaced
@@ -198,6 +209,24 @@ fn words(test: &Test) -> HashSet<u64> {
         .filter(tells)
         .map(|word| hash_of(word.trim_end_matches('s')))
         .collect()
+}
+
+pub fn extends_name(old: &Test, new: &Test) -> bool {
+    let name = words(old);
+    !name.is_empty() && name.is_subset(&words(new))
+}
+
+/// A test of a failure is not replaced by one of a success, however alike their names are.
+fn fail_alike(old: &Test, new: &Test) -> bool {
+    let expects_failure = |test: &Test| {
+        test.checks.iter().any(|it| {
+            matches!(
+                (it.claim.matcher, it.claim.negated),
+                (Matcher::Raises, false) | (Matcher::Succeeds, true)
+            )
+        })
+    };
+    !expects_failure(old) || expects_failure(new)
 }
 
 fn share_a_call(old: &Test, new: &Test) -> bool {

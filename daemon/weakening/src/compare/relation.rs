@@ -84,7 +84,13 @@ pub fn relate(old: &Claim, new: &Claim, language: Language) -> Relation {
     }
     match (old.matcher, new.matcher) {
         // A Go call's value says nothing of its error.
-        (Succeeds, _) if language == Language::Go && new.matcher != Succeeds => Differs,
+        (Succeeds, _) | (_, Succeeds)
+            if language == Language::Go
+                && old.matcher != new.matcher
+                && new.strength() >= old.strength() =>
+        {
+            Differs
+        }
         (Custom, _) | (_, Custom) if new.strength() > 3 => Differs,
         _ if old.negated && new.negated && old.matcher == new.matcher => match old.matcher {
             Contains | Matches => both_ways(holds_text(was, is), holds_text(is, was)),
@@ -197,7 +203,7 @@ fn by_strength(old: &Claim, new: &Claim) -> Relation {
             Implies
         }
         (was, is) if is < was => {
-            if old.matcher == new.matcher && !old.is_equality() {
+            if (old.matcher, old.negated) == (new.matcher, new.negated) && !old.is_equality() {
                 Differs
             } else {
                 Weaker
@@ -290,7 +296,12 @@ fn fits(value: &Term, pattern: &Term) -> bool {
 }
 
 fn holds_text(text: &Term, part: &Term) -> bool {
-    let plain = |term: &Term| term.text.trim_matches(['^', '$']).replace('\\', "");
+    let plain = |term: &Term| {
+        term.text
+            .replace('\\', "")
+            .trim_matches(['^', '$', '.', '*', '!', ' '])
+            .to_owned()
+    };
     text == part
         || (text.kind == Kind::Text
             && part.kind == Kind::Text
@@ -299,6 +310,7 @@ fn holds_text(text: &Term, part: &Term) -> bool {
 
 /// Whether a pattern has traded some of its letters for wildcards or alternatives.
 fn is_vaguer(old: &str, new: &str) -> bool {
+    let [old, new] = [old, new].map(|text| text.trim_start_matches(".*").trim_end_matches(".*"));
     let count = |text: &str, signs: &[&str]| {
         signs
             .iter()

@@ -18,6 +18,7 @@ use crate::{
 const MIN_LETTERS: usize = 4;
 /// How many times the changed source is searched for a test's string.
 const MAX_SEARCHES: usize = 2000;
+const MAX_NODES: u32 = 3000;
 
 pub struct Source<'a> {
     world: &'a World<'a>,
@@ -31,8 +32,8 @@ pub struct Source<'a> {
 /// One side of all the source files that changed, without their inline tests.
 #[derive(Default)]
 struct Code {
-    /// For each name, the hashes of its definitions' bodies.
-    definitions: HashMap<Box<str>, Vec<u64>>,
+    /// For each name, the bodies of its definitions.
+    definitions: HashMap<Box<str>, Vec<Term>>,
     bodies: HashSet<u64>,
     names: HashSet<Box<str>>,
     /// Its strings, a line each.
@@ -64,7 +65,7 @@ impl Code {
                 self.definitions
                     .entry(defined.into())
                     .or_default()
-                    .push(term.kid(1).hash);
+                    .push(term.kid(1).clone());
                 self.bodies
                     .extend((term.kid(1).size > 4).then_some(term.kid(1).hash));
             }
@@ -138,8 +139,30 @@ impl<'a> Source<'a> {
         let [before, after] = self.sides();
         let left = after.definitions.get(name).map_or(0, Vec::len);
         before.definitions.get(name).is_some_and(|bodies| {
-            bodies.len() > left && !bodies.iter().all(|body| after.bodies.contains(body))
+            bodies.len() > left && !bodies.iter().all(|body| after.bodies.contains(&body.hash))
         })
+    }
+
+    /// Whether a function lost a branch, and gained nothing.
+    fn lost_branch(&self, name: &str) -> bool {
+        let [Some([before]), Some([after])] = self
+            .sides()
+            .each_ref()
+            .map(|code| code.definitions.get(name).map(Vec::as_slice))
+        else {
+            return false;
+        };
+        if before.size <= after.size || before.size > MAX_NODES {
+            return false;
+        }
+        let branches = |body: &Term| {
+            body.walk()
+                .filter(|it| matches!(it.kind, Kind::If | Kind::Try))
+                .map(|it| it.kids.len())
+                .sum::<usize>()
+        };
+        let words: HashSet<_> = before.walk().map(|it| &it.text).collect();
+        branches(after) < branches(before) && after.walk().all(|it| words.contains(&it.text))
     }
 
     /// Whether the source no longer spells a field, an option or a variant.
@@ -215,7 +238,10 @@ impl<'a> Source<'a> {
                 .take(200)
                 .any(|call| after.definitions.contains_key(call.last_name()))
         };
-        test.calls.iter().take(200).any(|call| self.lost_any(call))
+        test.calls
+            .iter()
+            .take(200)
+            .any(|call| self.lost_any(call) || self.lost_branch(call.last_name()))
             || (removed.any(|it| was_tested(it.path)) && !has_moved())
     }
 
@@ -237,8 +263,11 @@ impl<'a> Source<'a> {
 
     /// Whether two subjects are the same call with the same inputs, however it is now spelt.
     pub fn explains(&self, old: &Term, new: &Term) -> bool {
-        subjects::literals(old) == subjects::literals(new)
-            && (subjects::outline(old) == subjects::outline(new) || self.renames(old, new))
+        let is_same = subjects::literals(old) == subjects::literals(new);
+        match subjects::outline(old) == subjects::outline(new) {
+            true => is_same || subjects::keeps_literals(old, new),
+            false => is_same && self.renames(old, new),
+        }
     }
 
     /// Whether the first line of a Go or Rust function of this name has changed.

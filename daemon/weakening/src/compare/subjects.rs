@@ -95,7 +95,17 @@ pub fn literals(term: &Term) -> u64 {
         .fold(0, |sum: u64, part| sum.wrapping_add(part.hash))
 }
 
-/// A hash of a value's structure and names, without its literals.
+/// Whether the call's own inputs are as they were, and what leads up to it has only gained some.
+pub fn keeps_literals(old: &Term, new: &Term) -> bool {
+    let own = |term: &Term| literals(&Term::list(origin(term).arguments().to_vec()));
+    let kept: std::collections::HashSet<_> = new.parts().map(|part| part.hash).collect();
+    own(old) == own(new)
+        && old
+            .parts()
+            .all(|part| !part.is_scalar() || kept.contains(&part.hash))
+}
+
+/// A hash of the calls and fields that lead to a value, without their arguments.
 pub fn outline(term: &Term) -> u64 {
     hash_of(lineage(term).map(Term::last_name).collect::<Vec<_>>())
 }

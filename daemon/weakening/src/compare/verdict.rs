@@ -90,13 +90,16 @@ impl Ledger<'_> {
                 Some(Cause::Rewritten)
             }
             Relation::Differs
-                if was.matcher == is.matcher
+                if (was.matcher, was.negated) == (is.matcher, is.negated)
+                    && was.expected != is.expected
                     && self.source.renames(&was.expected, &is.expected)
                     && (is_same_subject || is_renamed()) =>
             {
                 None
             }
-            Relation::Differs if is_alike && was.expected != is.expected => {
+            Relation::Differs
+                if is_alike && (was.expected != is.expected || was.negated != is.negated) =>
+            {
                 Some(Cause::ExpectationChanged)
             }
             Relation::Differs => Some(Cause::Rewritten),
@@ -111,6 +114,13 @@ impl Ledger<'_> {
             Relation::Weaker if is_alike => Some(Cause::Loosened),
             Relation::Weaker
                 if is_predicate(is, self.language(old)) || was.strength() <= is.strength() + 1 =>
+            {
+                Some(Cause::Rewritten)
+            }
+            Relation::Weaker
+                if is.negated
+                    && is.matcher == Matcher::Truthy
+                    && subjects::origin(&is.subject) != subjects::origin(&was.subject) =>
             {
                 Some(Cause::Rewritten)
             }

@@ -21,10 +21,16 @@ const RETRYING: &[&str] = &[
 ];
 
 pub fn sounds_like_check(name: &str) -> bool {
-    let name = name.trim_start_matches('_').to_lowercase();
+    let name = name.trim_start_matches('_');
+    let starts_with = |word: &&str| {
+        name.split_at_checked(word.len())
+            .is_some_and(|(start, rest)| {
+                start.eq_ignore_ascii_case(word) && !rest.starts_with(char::is_lowercase)
+            })
+    };
     ["assert", "expect", "check", "verify"]
         .iter()
-        .any(|prefix| name.starts_with(prefix))
+        .any(starts_with)
         && name != "expect"
 }
 
@@ -152,6 +158,12 @@ impl Machine<'_> {
         if is_go && expects_first && arguments.len() > 1 {
             arguments.swap(0, 1);
         }
+        if is_go
+            && word.contains("error")
+            && arguments.first().is_some_and(|it| it.kind == Kind::Call)
+        {
+            arguments[0] = error_of(&arguments[0]);
+        }
         if word.contains("snapshot") && arguments.len() > 1 && arguments[0].kind == Kind::Text {
             arguments.remove(0);
         }
@@ -197,6 +209,15 @@ impl Machine<'_> {
                 let is_legacy = call.owner() == "legacy"
                     || (call.owner() == "assert" && call.callee.root().is(Kind::Name, CONTEXT));
                 let coerces = is_legacy || word == "closeto";
+                // As with `== True`, linters ask for `assertTrue` in the place of this.
+                let is_flag = self.language == Language::Python
+                    && word == "equal"
+                    && rest.first().is_some_and(|it| it.kind == Kind::Bool);
+                let subject = &if is_flag {
+                    Term::apply("bool", subject)
+                } else {
+                    subject.clone()
+                };
                 let Some(condition) = self.condition(&word, subject, rest, coerces) else {
                     return false;
                 };
@@ -342,7 +363,7 @@ impl Machine<'_> {
         let values: Vec<_> = call
             .arguments
             .iter()
-            .filter(|it| it.kind != Kind::Closure && !it.is(Kind::Name, CONTEXT))
+            .filter(|it| it.kind != Kind::Closure && !it.contains(&Term::name(CONTEXT)))
             .collect();
         let fields = match values[..] {
             [status, body] if status.kind == Kind::Number => {

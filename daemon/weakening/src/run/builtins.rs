@@ -122,6 +122,9 @@ impl Machine<'_> {
                     approx(second, Some(relative), given(["abs_tol", "atol"])),
                 )
             }
+            ("errors", "Is") if first.kind == Kind::Call => {
+                self.fold("==", first.member("err"), second)
+            }
             ("reflect", "DeepEqual")
             | ("bytes" | "cmp" | "slices" | "maps", "Equal")
             | ("errors", "Is") => self.fold("==", first, second),

@@ -4,7 +4,7 @@ use super::{Flow, Machine, fold, has_mark};
 use crate::{
     model::{CONTEXT, State},
     role::Language,
-    term::{Kind, Term, keyword},
+    term::{Kind, Term, hash_of, keyword},
 };
 
 const MAX_NESTED_CALLS: usize = 24;
@@ -248,6 +248,7 @@ impl Machine<'_> {
     pub(super) fn callback(&mut self, closure: &Term, caller: &Term) -> Term {
         let floor = std::mem::replace(&mut self.run.floor, self.run.reach.guards.len());
         let (flow, failed, site) = (self.run.flow, self.run.failed, self.run.site);
+        self.run.history = hash_of((self.run.history, caller.hash));
         self.run.callbacks += 1;
         self.run.uncertain += 1;
         let value = self.invoke_blind(closure, caller);
@@ -313,12 +314,6 @@ impl Machine<'_> {
                 call.arguments.iter().filter(is_data).cloned(),
             ),
         };
-        let own = self.run.checks.len();
-        call.arguments = std::mem::take(&mut call.arguments)
-            .iter()
-            .map(|argument| self.hand_over(argument, &caller, 0))
-            .collect();
-        self.defer(&call, own);
         let lenders = call
             .written
             .arguments()
@@ -336,6 +331,12 @@ impl Machine<'_> {
                     .then(|| old.lend())
             });
         }
+        let own = self.run.checks.len();
+        call.arguments = std::mem::take(&mut call.arguments)
+            .iter()
+            .map(|argument| self.hand_over(argument, &caller, 0))
+            .collect();
+        self.defer(&call, own);
         let term = call.term();
         self.run.written.clear();
         if self.run.reach.state != State::Unreachable

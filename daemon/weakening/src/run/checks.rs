@@ -15,6 +15,16 @@ impl Machine<'_> {
 
     /// The test fails unless `condition` holds.
     pub(super) fn assert(&mut self, condition: &Term) {
+        if condition.is(Kind::Bool, "false") {
+            let start = self.run.checks.len();
+            self.fail();
+            // Either the test fails here, or code out of sight has changed what looks constant.
+            let is_unexplained = self.run.reach.guards.len() <= self.run.floor;
+            self.checks_from(start)
+                .iter_mut()
+                .for_each(|check| check.incidental &= !is_unexplained);
+            return;
+        }
         for (claim, alternatives) in claims::of(condition, self.language) {
             let place = self.place(self.run.site.1);
             let guard = |term| Guard {
@@ -91,6 +101,22 @@ impl Machine<'_> {
                     .count()
                     != 1
         };
+        // Two objects that were made alike need not have stayed alike.
+        let is_twin = |made: &Term| {
+            self.run
+                .kept
+                .get(&made.hash)
+                .is_some_and(|epoch| *epoch < self.run.epoch)
+                && self
+                    .run
+                    .calls
+                    .iter()
+                    .rev()
+                    .take(200)
+                    .filter(|call| *call == made)
+                    .count()
+                    > 1
+        };
         let is_fallback = subject.is(Kind::Unknown, "either")
             || subject.is(Kind::Binary, "||")
             || matches!(subject.last_name(), "unwrap_or" | "get");
@@ -99,7 +125,7 @@ impl Machine<'_> {
         } else {
             expected
         };
-        (subject == compared && !(has_aged() && is_recomputed()))
+        (subject == compared && !(has_aged() && is_recomputed()) && !subject.parts().any(is_twin))
             || (claim.matcher == Matcher::OneOf && expected.kids.contains(subject))
             || (is_fallback
                 && subject.kids.len() > 1 + usize::from(subject.last_name() == "get")
@@ -195,13 +221,24 @@ impl Machine<'_> {
             "close", "remove", "join", "send", "flush", "shutdown", "write", "create", "mkdir",
             "set", "stop", "wait", "lock",
         ];
-        let checks = self.run.checks.get_mut(start..).unwrap_or_default();
-        if let Some(last) = checks
-            .last_mut()
-            .filter(|last| last.incidental && last.claim.matcher == Matcher::Succeeds)
+        let checks = self.checks_from(start);
+        let is_step = |check: &Check| check.incidental && check.claim.matcher == Matcher::Succeeds;
+        let is_chore = |check: &Check| {
+            let name = check.claim.subject.last_name().to_lowercase();
+            CHORES.iter().any(|chore| name.starts_with(chore))
+        };
+        let Some(last) = checks
+            .last()
+            .filter(|last| is_step(last) && !is_chore(last))
+        else {
+            return;
+        };
+        let name = last.claim.subject.last_name().to_owned();
+        for check in checks
+            .iter_mut()
+            .filter(|check| is_step(check) && check.claim.subject.last_name() == name)
         {
-            let name = last.claim.subject.last_name().to_lowercase();
-            last.incidental = CHORES.iter().any(|chore| name.starts_with(chore));
+            check.incidental = false;
         }
     }
 

@@ -175,6 +175,13 @@ impl Machine<'_> {
             self.eval(attempt.kid(1));
         }
         let must_raise = std::mem::take(&mut self.run.failed);
+        for check in self
+            .checks_from(start)
+            .iter_mut()
+            .filter(|check| check.claim.subject.is(Kind::Unknown, "reached"))
+        {
+            check.incidental = true;
+        }
         let mut flow = if must_raise {
             Flow::Next
         } else {

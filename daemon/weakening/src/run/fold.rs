@@ -31,7 +31,8 @@ fn is_something(value: &Term) -> bool {
             .iter()
             .any(|end| name.ends_with(end));
     match value.kind {
-        Kind::Closure | Kind::Regex | Kind::Template => true,
+        Kind::Closure | Kind::Regex => true,
+        Kind::Template => value.kids.iter().any(|piece| piece.kind == Kind::Text),
         Kind::Record | Kind::List => !value.lent,
         Kind::Name => names_error,
         Kind::Call => {
@@ -96,12 +97,7 @@ pub fn slice(value: &Term, from: &Term, to: &Term) -> Term {
 pub fn structure(term: &Term, kids: Vec<Term>) -> Term {
     match term.kind {
         Kind::Slice if kids.len() == 3 => slice(&kids[0], &kids[1], &kids[2]),
-        Kind::Template
-            if kids.iter().all(Term::is_scalar)
-                && kids.iter().map(|kid| kid.text.len()).sum::<usize>() < MAX_TEXT =>
-        {
-            Term::string(&kids.iter().map(|kid| &*kid.text).collect::<String>())
-        }
+        Kind::Template => concatenation(&kids),
         Kind::Unary if &*term.text == "-" && kids[0].as_number().is_some() => {
             Term::number(-kids[0].as_number().unwrap_or(0.0))
         }
@@ -115,6 +111,31 @@ pub fn structure(term: &Term, kids: Vec<Term>) -> Term {
         }
         _ => term.with_kids(kids),
     }
+}
+
+/// A text made of pieces, which is the same wherever it was cut.
+fn concatenation(pieces: &[Term]) -> Term {
+    let (mut joined, mut text) = (Vec::new(), String::new());
+    let is_inlined = |piece: &Term| piece.kind == Kind::Template && piece.kids.len() < 64;
+    for piece in pieces.iter().flat_map(|piece| {
+        if is_inlined(piece) {
+            &piece.kids[..]
+        } else {
+            std::slice::from_ref(piece)
+        }
+    }) {
+        if piece.is_scalar() && text.len() + piece.text.len() < MAX_TEXT {
+            text += &piece.text;
+            continue;
+        }
+        joined.extend((!text.is_empty()).then(|| Term::string(&std::mem::take(&mut text))));
+        joined.push(piece.clone());
+    }
+    if joined.is_empty() {
+        return Term::string(&text);
+    }
+    joined.extend((!text.is_empty()).then(|| Term::string(&text)));
+    Term::new(Kind::Template, "", joined)
 }
 
 pub fn wildcard() -> Term {
@@ -164,11 +185,11 @@ impl Machine<'_> {
                 self.spend(right.kids.len() / 8);
                 items(&right).map(|items| Term::boolean(items.contains(&left)))
             }
-            "+" if left.kind == Kind::Text
-                && right.is_scalar()
-                && left.text.len() + right.text.len() < MAX_TEXT =>
+            "+" if [&left, &right]
+                .iter()
+                .any(|it| matches!(it.kind, Kind::Text | Kind::Template)) =>
             {
-                Some(Term::string(&format!("{}{}", left.text, right.text)))
+                Some(concatenation(&[left.clone(), right.clone()]))
             }
             "+" if items(&left).is_some()
                 && items(&right).is_some()

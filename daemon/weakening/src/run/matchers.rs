@@ -61,7 +61,7 @@ impl Machine<'_> {
             | "deepstrictequal" | "strictsame" | "exactly" | "equalvalues" | "listequal"
             | "dictequal" | "setequal" | "tupleequal" | "sequenceequal" | "multilineequal"
             | "arrayequal" | "frameequal" | "seriesequal" | "jsoneq" | "yamleq" | "streq"
-            | "erroris" | "equalerror"
+            | "dataeq" | "erroris" | "equalerror"
                 if other.exists() =>
             {
                 self.fold("==", it, that)

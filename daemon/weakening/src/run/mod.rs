@@ -155,6 +155,17 @@ pub fn suite<'w>(world: &'w World<'w>, side: Side, path: &str) -> Result<Suite, 
     let (Some(language), Some(syntax)) = (Language::of(path), world.syntax(side, path)) else {
         return Ok(Suite::default());
     };
+    suite_of(world, side, path, language, &syntax?.root)
+}
+
+/// The tests in `root`, which stands for the file at `path`.
+pub fn suite_of<'w>(
+    world: &'w World<'w>,
+    side: Side,
+    path: &str,
+    language: Language,
+    root: &Term,
+) -> Result<Suite, Unreadable> {
     let fuel = world.fuel.get().min(FILE_FUEL);
     let mut machine = Machine {
         world,
@@ -176,7 +187,7 @@ pub fn suite<'w>(world: &'w World<'w>, side: Side, path: &str) -> Result<Suite, 
         packages: HashMap::new(),
         suite: Suite::default(),
     };
-    machine.run_file(path, &syntax?.root);
+    machine.run_file(path, root);
     world.fuel.set(world.fuel.get() - (fuel - machine.fuel));
     machine.suite.imports = machine
         .imported

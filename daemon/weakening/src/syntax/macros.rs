@@ -43,6 +43,15 @@ impl<'a> Lower<'a> {
                     self.make(node, Kind::Assert, "", vec![fits])
                 });
             }
+            "format" => {
+                let arguments = self.macro_arguments(tokens);
+                match arguments.split_first() {
+                    Some((pattern, values)) if pattern.kind == Kind::Text => {
+                        return Some(formatted(&pattern.text, values));
+                    }
+                    _ => arguments,
+                }
+            }
             _ => self.macro_arguments(tokens),
         };
         Some(self.make(
@@ -291,6 +300,34 @@ impl<'a> Lower<'a> {
             .and_then(|range| self.source.get(range))
             .unwrap_or_default()
     }
+}
+
+/// `format!` as a template, which is the same whether its values are named inside it or after it.
+fn formatted(pattern: &str, values: &[Term]) -> Term {
+    let (mut pieces, mut next) = (Vec::new(), values.iter());
+    for (index, part) in pattern.split('{').enumerate() {
+        let Some((hole, text)) = part.split_once('}').filter(|_| index > 0) else {
+            pieces.push(Term::string(part));
+            continue;
+        };
+        let name = hole.split(':').next().unwrap_or(hole);
+        let named = || {
+            values
+                .iter()
+                .find(|it| it.kind == Kind::Assign && it.kid(0).is(Kind::Name, name))
+                .map(|it| it.kid(1))
+        };
+        let given = match name.parse::<usize>() {
+            Ok(position) => values.get(position),
+            Err(_) if name.is_empty() => next.next(),
+            Err(_) => named(),
+        };
+        pieces.extend([
+            given.cloned().unwrap_or_else(|| Term::name(name)),
+            Term::string(text),
+        ]);
+    }
+    Term::new(Kind::Template, "", pieces)
 }
 
 /// The tokens between a tree's delimiters.

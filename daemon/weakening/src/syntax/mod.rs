@@ -82,6 +82,10 @@ pub fn parse(language: Language, source: &str, is_test: bool) -> Result<Syntax, 
         structs: HashMap::new(),
         failure: None,
     };
+    // The grammar takes `str` for a type even where it names a macro.
+    let respelt = (language == Language::Rust && source.contains("str!["))
+        .then(|| source.replace("str![", "Str!["));
+    let source = respelt.as_deref().unwrap_or(source);
     let tree = shared.parse(source).ok_or(Unreadable::TooSlow)?;
     let errors = errors(&tree, source)?;
     let root = Lower {

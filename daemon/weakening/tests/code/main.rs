@@ -1,6 +1,8 @@
 //! The judge on test code.
 
 mod edits;
+mod limits;
+mod properties;
 
 use std::collections::{BTreeMap, BTreeSet};
 
