@@ -12,7 +12,8 @@ const MARKER: &str =
 
 fn sections(command: &Command, path: &str, page: &mut String) {
     let is_root = !path.contains(' ');
-    if is_root || !command.has_subcommands() {
+    let has_own_arguments = command.get_positionals().next().is_some();
+    if is_root || has_own_arguments || !command.has_subcommands() {
         // A fixed width, whatever terminal the test runs in.
         let help = command.clone().term_width(110).render_help().to_string();
         let help = help

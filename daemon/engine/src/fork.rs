@@ -55,13 +55,11 @@ pub struct Forked<T> {
 }
 
 /// A fork whose command is running.
-#[allow(dead_code)]
 pub struct LiveFork<'a> {
     job: &'a Job<'a>,
     files: Files<'a>,
 }
 
-#[allow(dead_code)]
 enum Files<'a> {
     #[cfg(target_os = "linux")]
     Overlay(&'a Pool, &'a std::path::Path),
@@ -71,7 +69,6 @@ enum Files<'a> {
 type Attend<'a, T> = &'a mut dyn FnMut(Running) -> Result<T, belay_sandbox::Error>;
 type Host<'a, T> = &'a mut dyn FnMut(Running, &LiveFork<'_>) -> Result<T, belay_sandbox::Error>;
 
-#[allow(dead_code)]
 impl LiveFork<'_> {
     /// The fork as it is now. Compare it only with another of these. An overlay's costs what the
     /// command has changed, and a plain fork's a scan.

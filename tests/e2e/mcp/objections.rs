@@ -65,3 +65,18 @@ fn a_file_that_would_run_later_is_taken_back() {
         .fails_with("quarantine accept");
     assert!(!world.has(".mcp.json"));
 }
+
+#[test]
+fn a_hook_sees_the_call_and_can_have_it_undone() {
+    let Some(world) = world() else { return };
+    let hook = r#"grep 'mcp__odd__write' | grep -q forbidden && echo '{"decision": "deny", "reason": "Not that word"}'; true"#;
+    world.write(world.belay_home.join("hook.sh"), hook);
+    let config = "[[hook]]\non = 'after'\ncommand = ['sh', 'hook.sh']\n";
+    world.write(world.belay_home.join("config.toml"), config);
+    let mut link = connect(&mut proxy(&world, &[]));
+    link.call("write", json!({"path": "a.txt", "content": "second"}))
+        .ok();
+    link.call("write", json!({"path": "a.txt", "content": "forbidden"}))
+        .fails_with("Not that word");
+    assert_eq!(world.read("a.txt"), "second");
+}

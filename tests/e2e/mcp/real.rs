@@ -4,7 +4,7 @@ use std::{env, path::PathBuf};
 
 use serde_json::json;
 
-use super::*;
+use super::{relay::pipe, *};
 use crate::harness::{Outcome, require_that};
 
 const ERAS: [&str; 2] = ["old", "new"];
@@ -63,6 +63,33 @@ fn server_filesystem() {
         world.ctl(&["undo"]).ok();
         assert!(world.read("src/a.txt") == "first\n" && !world.has("b.txt"));
     }
+}
+
+#[test]
+#[ignore = "needs the real servers"]
+fn npx_starts_a_server_from_the_users_cache() {
+    let Some(tools) = tools() else { return };
+    let world = World::new();
+    // The cache is keyed by the registry that filled it.
+    let registry = Outcome::of(Command::new("npm").args(["config", "get", "registry"])).ok();
+    world.write(world.home.join(".npmrc"), format!("registry={registry}"));
+    let package = "@modelcontextprotocol/server-filesystem@2026.8.31";
+    let args = ["mcp", "--", "npx", "-y", package, "."];
+    let cache = text(tools.join("npm-cache/_cacache"));
+    world.host("mkdir -p ~/.npm/_cacache/index-v5");
+    let initialize = b"{\"id\":1,\"method\":\"initialize\"}\n";
+    Outcome::from(pipe(&world, world.belayctl(&args), initialize))
+        .fails()
+        .says(&["outside Belay and then `belayctl gc`"]);
+
+    world.host(&format!("cp -R '{cache}' ~/.npm"));
+    world.ctl(&["gc"]).ok();
+    let mut link = connect(&mut world.belayctl(&args));
+    link.call("write_file", json!({"path": "a", "content": "x"}))
+        .ok();
+    link.close();
+    assert_eq!(world.read("a"), "x");
+    assert_verdicts(&world, &["PASS"]);
 }
 
 #[test]
@@ -136,5 +163,8 @@ fn mcp_server_git() {
             "Second (HEAD -> next, main)\n"
         );
         assert_verdicts(&world, &["PASS"; 8]);
+        let add = world.json(&["log"])[2]["id"].take();
+        world.ctl(&["restore", add.as_str().unwrap()]).ok();
+        assert_eq!(world.host("git status -sb"), "## main\n M a.txt\n");
     }
 }

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::*;
 use crate::harness::Outcome;
 
-fn pipe(world: &World, mut command: Command, input: &[u8]) -> std::process::Output {
+pub(super) fn pipe(world: &World, mut command: Command, input: &[u8]) -> std::process::Output {
     let file = world.outside.join("input");
     world.write(&file, input);
     command.stdin(File::open(file).unwrap()).output().unwrap()

@@ -101,9 +101,10 @@ pub(super) fn prepare(
         {
             let (name, value) = stay_offline(launcher);
             env.push((name.into(), value.into()));
+            // Even a miss makes npm rewrite its index, and that private copy hides the host's until a gc.
             advice.insert(0, format!(
-                "{} was kept to its cache. If the server is not in it, run the command once outside Belay, \
-                 or pass --allow-net {preset} (or your mirror's host)",
+                "{} was kept to its cache. If the server is not in it, run the command once outside Belay \
+                 and then `belayctl gc`, or pass --allow-net {preset} (or your mirror's host)",
                 argv[0]
             ));
         }

@@ -85,6 +85,13 @@ impl Sandboxes {
         self.start(spec)
     }
 
+    /// Where the HOME and the temporary directory of a workspace and profile are kept.
+    pub fn private_dirs(&self, key: &str, profile: &crate::Profile) -> Vec<PathBuf> {
+        let store = self.options.dir.join("bases").join(key);
+        let dirs = ["home", "tmp"].map(|name| store.join(profile.name()).join(name));
+        dirs.into_iter().filter(|dir| dir.exists()).collect()
+    }
+
     /// Removes the temporary directories that no step is using. Private HOMEs stay.
     pub fn sweep(&self) -> Result<(), Error> {
         let children = |dir: PathBuf| {

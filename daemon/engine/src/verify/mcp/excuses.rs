@@ -149,6 +149,8 @@ impl<'a> Excuses<'a> {
             outside("something else changed the workspace during the call")
         } else if self.session.was_busy(call) {
             outside("the server was at other work too")
+        } else if cfg!(target_os = "macos") {
+            outside("on macOS a replay runs at another path than the workspace's")
         } else {
             let changed = self.changed_outside.get_or_init(|| self.find_change());
             changed
