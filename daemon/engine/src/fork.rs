@@ -56,13 +56,12 @@ pub struct Forked<T> {
 
 /// A fork whose command is running.
 pub struct LiveFork<'a> {
-    job: &'a Job<'a>,
     files: Files<'a>,
 }
 
 enum Files<'a> {
     #[cfg(target_os = "linux")]
-    Overlay(&'a Pool, &'a std::path::Path),
+    Overlay(&'a Job<'a>, &'a Pool, &'a std::path::Path),
     Plain(&'a InPlace<'a>),
 }
 
@@ -70,14 +69,14 @@ type Attend<'a, T> = &'a mut dyn FnMut(Running) -> Result<T, belay_sandbox::Erro
 type Host<'a, T> = &'a mut dyn FnMut(Running, &LiveFork<'_>) -> Result<T, belay_sandbox::Error>;
 
 impl LiveFork<'_> {
-    /// The fork as it is now. Compare it only with another of these. An overlay's costs what the
-    /// command has changed, and a plain fork's a scan.
+    /// The fork as it is now. Compare it only with another of these.
     pub fn snapshot(&self) -> Result<Id> {
-        let (roots, rules, base) = (self.job.roots, &self.job.config.rules, self.job.snapshot);
         Ok(match self.files {
             #[cfg(target_os = "linux")]
-            Files::Overlay(pool, scratch) => pool.snapshot_overlay(roots, rules, base, scratch)?,
-            Files::Plain(checkout) => checkout.snapshot(roots, rules, base)?,
+            Files::Overlay(job, pool, scratch) => {
+                pool.snapshot_overlay(job.roots, &job.config.rules, job.snapshot, scratch)?
+            }
+            Files::Plain(checkout) => checkout.snapshot()?,
         })
     }
 
@@ -88,7 +87,7 @@ impl LiveFork<'_> {
             Files::Overlay(..) => Err(belay_sandbox::Error::BadSpec(
                 "an overlay cannot be changed from outside while it is mounted".into(),
             ))?,
-            Files::Plain(checkout) => Ok(checkout.advance(self.job.roots, from, to)?),
+            Files::Plain(checkout) => Ok(checkout.advance(from, to)?),
         }
     }
 }
@@ -184,7 +183,7 @@ impl Forks {
             engine
                 .sandboxes
                 .start_with(&spec, &network)
-                .and_then(|running| attend(running, &LiveFork { job, files }))
+                .and_then(|running| attend(running, &LiveFork { files }))
         };
         let (result, after) = match layering {
             #[cfg(target_os = "macos")]
@@ -203,7 +202,7 @@ impl Forks {
                             work,
                         })
                         .collect(),
-                    Files::Overlay(&self.pool, &self.scratch),
+                    Files::Overlay(job, &self.pool, &self.scratch),
                 )?;
                 (
                     result,
@@ -214,7 +213,7 @@ impl Forks {
             Layering::Plain => {
                 let (result, after) =
                     self.pool
-                        .write_in_place(roots, rules, snapshot, |dirs, checkout| {
+                        .attend_in_place(roots, rules, snapshot, |dirs, checkout| {
                             let plain = |(root, dir)| ForkRoot::Plain {
                                 dir,
                                 overlays: derived_dirs(root, &borrowed),

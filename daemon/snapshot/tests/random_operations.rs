@@ -16,7 +16,7 @@ use std::{
 
 use belay_snapshot::Pool;
 use proptest::{collection::vec, prelude::*, sample::select, test_runner::RngSeed};
-use support::{Bench, listing, noise};
+use support::{Bench, listing, noise, rules};
 
 #[derive(Clone, Debug)]
 enum Operation {
@@ -121,5 +121,26 @@ proptest! {
             prop_assert_eq!(listing(&bench.work, false), expected);
             prop_assert_eq!(bench.snapshot(), bench.full_scan());
         }
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: ProptestConfig::default().cases / 4, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn a_fork_is_followed_exactly(start in vec(operation(), 0..20), steps in vec(vec(operation(), 1..8), 1..5)) {
+        let mut bench = Bench::new();
+        start.iter().for_each(|it| drop(perform(&bench.work, it)));
+        let base = bench.snapshot();
+        let [mut pool, mut other] = ["pool", "other"].map(|name| Pool::new(bench.store.clone(), bench.dir.path().join(name)));
+        pool.attend_in_place(&bench.roots, &rules(), base, |dirs, fork| {
+            fork.snapshot().unwrap();
+            for step in &steps {
+                step.iter().for_each(|it| drop(perform(&dirs[0], it)));
+                other.clear().unwrap();
+                let copy = other.check_out(&bench.roots, fork.snapshot().unwrap()).unwrap();
+                assert_eq!(listing(&copy[0], true), listing(&dirs[0], true));
+            }
+        }).unwrap();
     }
 }

@@ -12,13 +12,14 @@ use std::{os::fd::AsFd, path::Path};
 
 #[cfg(target_os = "linux")]
 use bstr::BString;
+use parking_lot::Mutex;
 #[cfg(target_os = "linux")]
 use rustix::fs::OFlags;
 
 #[cfg(target_os = "linux")]
 use crate::checkout::Attributes;
 use crate::{
-    Checkout, Error, Id, Mode, Progress, Result, Roots, Rules, Store, Time, disk,
+    Checkout, Error, Id, Mode, Progress, Result, Roots, Rules, Store, Time, Tracker, disk,
     error::Context,
     roots::os,
     scan::{Hints, Scan, Source},
@@ -43,22 +44,34 @@ pub struct Pool {
 /// The checkout, while it is being written.
 pub struct InPlace<'a> {
     pool: &'a Pool,
+    roots: &'a Roots,
+    rules: &'a Rules,
+    base: Id,
     since: Time,
+    /// From the first snapshot on.
+    tracker: Mutex<Option<Tracker>>,
 }
 
 impl InPlace<'_> {
-    /// It lacks what a fork never holds, so compare it only with another of these.
-    pub fn snapshot(&self, roots: &Roots, rules: &Rules, base: Id) -> Result<Id> {
-        let (source, copies) = (
-            Source::Checkout { since: self.since },
-            roots.moved_into(&self.pool.dir),
-        );
-        self.pool.scan(roots, rules, source, &copies, base)
+    /// The first is a scan, and each later one costs what changed. It lacks what a fork never
+    /// holds, so compare it only with another of these.
+    pub fn snapshot(&self) -> Result<Id> {
+        let follow = || {
+            let (store, copies) = (self.pool.store.clone(), self.copies());
+            Tracker::new(store, self.roots.clone(), self.rules.clone(), None)
+                .of_fork(copies, self.base, self.since)
+        };
+        let mut tracker = self.tracker.lock();
+        (tracker.get_or_insert_with(follow)).snapshot(&[], &Progress::default())
     }
 
     /// Makes the changes that lead from one snapshot to another.
-    pub fn advance(&self, roots: &Roots, from: Id, to: Id) -> Result<()> {
-        (self.pool).apply(&roots.moved_into(&self.pool.dir), Some(from), to)
+    pub fn advance(&self, from: Id, to: Id) -> Result<()> {
+        self.pool.apply(&self.copies(), Some(from), to)
+    }
+
+    fn copies(&self) -> Roots {
+        self.roots.moved_into(&self.pool.dir)
     }
 }
 
@@ -157,6 +170,17 @@ impl Pool {
         roots: &Roots,
         rules: &Rules,
         snapshot: Id,
+        write: impl FnOnce(Vec<PathBuf>) -> T,
+    ) -> Result<(T, Id)> {
+        self.attend_in_place(roots, rules, snapshot, |dirs, _| write(dirs))
+    }
+
+    /// [`Self::write_in_place`], for a writer that takes snapshots on the way.
+    pub fn attend_in_place<T>(
+        &mut self,
+        roots: &Roots,
+        rules: &Rules,
+        snapshot: Id,
         write: impl FnOnce(Vec<PathBuf>, &InPlace<'_>) -> T,
     ) -> Result<(T, Id)> {
         let dirs = self.check_out(roots, snapshot)?;
@@ -164,7 +188,16 @@ impl Pool {
         // Files take their times from a clock that can be a tick, at most 10 ms, behind.
         let since = Time::now();
         thread::sleep(Duration::from_millis(12));
-        let result = write(dirs, &InPlace { pool: self, since });
+        let in_place = InPlace {
+            pool: self,
+            roots,
+            rules,
+            base: snapshot,
+            since,
+            tracker: Mutex::default(),
+        };
+        let result = write(dirs, &in_place);
+        drop(in_place);
         let copies = roots.moved_into(&self.dir);
         let after = self.scan(roots, rules, Source::Checkout { since }, &copies, snapshot)?;
 

@@ -43,6 +43,16 @@ impl Group {
     }
 }
 
+/// Whether a file that has several names, or had, differs between two snapshots.
+pub(super) fn have_changed(store: &Store, old: Option<Id>, new: Id) -> Result<bool> {
+    let mut found = false;
+    store.compare(old, Some(new), &mut |pair| {
+        found |= pair.sides().any(|entry| entry.links > 1);
+        !found
+    })?;
+    Ok(found)
+}
+
 impl Links {
     /// Moves on to `snapshot`. Returns the other names of the files whose links changed, for which
     /// there may have been no event; if `search`, also the names that were not known to be links.

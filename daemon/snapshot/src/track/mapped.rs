@@ -19,17 +19,18 @@ pub(super) struct Mapped {
 }
 
 impl Mapped {
+    /// The files are in `dirs`, and processes see them in `roots`.
     pub(super) fn hint(
         &mut self,
         store: &Store,
         head: Option<Id>,
-        roots: &Roots,
+        [roots, dirs]: [&Roots; 2],
         drained: &mut Drained,
         full_scan: bool,
     ) -> Result<()> {
         let (mut suspect, mut cleared) = (full_scan && head.is_some(), HashSet::new());
         for (path, newly_opened) in &drained.open {
-            let Some(Ok(stat)) = roots.absolute(path).map(rustix::fs::lstat) else {
+            let Some(Ok(stat)) = dirs.absolute(path).map(rustix::fs::lstat) else {
                 continue;
             };
             let known = head

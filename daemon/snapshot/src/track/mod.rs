@@ -78,6 +78,8 @@ pub struct Tracker {
     #[cfg(target_os = "linux")]
     mapped: Mapped,
     checked_out: Option<Id>,
+    /// The checkout that is followed in place of the roots, and until when only its maker had touched it.
+    fork: Option<(Roots, Time)>,
 }
 
 impl Tracker {
@@ -102,7 +104,26 @@ impl Tracker {
             #[cfg(target_os = "linux")]
             mapped: Mapped::default(),
             checked_out: None,
+            fork: None,
         }
+    }
+
+    /// Follows `copies`, a checkout of `base` that was untouched until `since`.
+    pub(crate) fn of_fork(self, copies: Roots, base: Id, since: Time) -> Self {
+        Self {
+            events: match self.events {
+                Events::Stream(_) => Events::Watches(None),
+                watches => watches,
+            },
+            head: Some(base),
+            fork: Some((copies, since)),
+            ..self
+        }
+    }
+
+    /// Where the files are.
+    fn dirs(&self) -> &Roots {
+        self.fork.as_ref().map_or(&self.roots, |(copies, _)| copies)
     }
 
     /// Takes its hints as it does on macOS, from this platform's back end of notify.
@@ -172,7 +193,7 @@ impl Tracker {
     pub fn snapshot(&mut self, written: &[BString], progress: &Progress) -> Result<Id> {
         let started = Time::now();
         if self.names.is_none() {
-            self.names = Names::of(self.roots.workspace());
+            self.names = Names::of(self.dirs().workspace());
         }
         let mut full = self.needs_full_scan();
         // Drained events are gone, so if this snapshot fails the next one has to look everywhere.
@@ -205,9 +226,15 @@ impl Tracker {
                 .paths()
                 .for_each(|path| hints.at(path).recheck = true);
         }
+        let dirs = self.fork.as_ref().map_or(&self.roots, |(copies, _)| copies);
         #[cfg(target_os = "linux")]
-        self.mapped
-            .hint(&self.store, self.head, &self.roots, &mut drained, full)?;
+        (self.mapped).hint(
+            &self.store,
+            self.head,
+            [&self.roots, dirs],
+            &mut drained,
+            full,
+        )?;
         if let Some(head) = self.head.filter(|_| drained.hints.is_empty() && !sweeps) {
             (self.head_time, self.full_scan) = (started, last_full_scan);
             return Ok(head);
@@ -217,7 +244,10 @@ impl Tracker {
             seconds: self.head_time.seconds - TIMESTAMP_GRAIN.as_secs() as i64,
             ..self.head_time
         };
-        let source = Source::Workspace { racy };
+        let source = match self.fork {
+            Some((_, since)) => Source::Checkout { since },
+            None => Source::Workspace { racy },
+        };
         let mut scan = Scan::new(
             &self.store,
             &self.roots,
@@ -228,16 +258,21 @@ impl Tracker {
         );
         scan.checked_out = self.checked_out.take();
         scan.sweeps = sweeps;
-        let mut head = scan.run(&self.roots, self.head, &drained.hints)?;
+        let mut head = scan.run(dirs, self.head, &drained.hints)?;
         scan.sweeps = false;
-        let siblings = self.links.update(&self.store, head, !full)?;
-        if !siblings.is_empty() {
-            let mut hints = Hints::default();
-            for path in &siblings {
-                hints.at(path);
+        if self.fork.is_none() {
+            let siblings = self.links.update(&self.store, head, !full)?;
+            if !siblings.is_empty() {
+                let mut hints = Hints::default();
+                for path in &siblings {
+                    hints.at(path);
+                }
+                head = scan.run(dirs, Some(head), &hints)?;
+                self.links.update(&self.store, head, false)?;
             }
-            head = scan.run(&self.roots, Some(head), &hints)?;
-            self.links.update(&self.store, head, false)?;
+        } else if !full && links::have_changed(&self.store, self.head, head)? {
+            // A fork's untouched files keep the workspace's inode numbers, so none leads to a file's other names.
+            head = scan.run(dirs, Some(head), &Hints::everything())?;
         }
         // A step's processes are dead by now, so the directories that it made hold no live mapping.
         #[cfg(target_os = "linux")]
@@ -268,7 +303,7 @@ impl Tracker {
         let Some(head) = self.head else {
             return Ok(false);
         };
-        for root in self.roots.iter() {
+        for root in self.dirs().iter() {
             let on_disk = rustix::fs::lstat(&root.dir).ok().map(|stat| stat.st_ino);
             if self.store.child(head, &root.name)?.map(|entry| entry.inode) != on_disk {
                 return Ok(false);

@@ -118,7 +118,7 @@ impl Session<'_> {
                 round.hints = player.hints(&exchange.request).unwrap_or_default();
             }
             let Some(reply) = call.reply else { continue };
-            // A snapshot of a fork is a scan of it, and a server that was told nothing has done nothing.
+            // A server that was told nothing has done nothing.
             let previous = index.checked_sub(1).and_then(|it| round.played.get(&it));
             let previous = previous.filter(|_| exchange.before.is_empty() && !self.was_busy(call));
             let now = previous.map_or_else(|| fork.snapshot(), |it| Ok(it.after))?;
