@@ -1,22 +1,14 @@
 //! The reference servers, through the official SDK of each era. `.ci/tools` installs them.
 
-use std::{env, path::PathBuf};
-
 use serde_json::json;
 
 use super::{relay::pipe, *};
-use crate::harness::{Outcome, require_that};
+use crate::{harness::Outcome, mcp_own::sdks::tools};
 
 const ERAS: [&str; 2] = ["old", "new"];
 
-fn tools() -> Option<PathBuf> {
-    let dir = env::var_os("BELAY_MCP_TOOLS").map(PathBuf::from);
-    require_that(
-        dir.is_some(),
-        "BELAY_MCP_TOOLS is not set; source .ci/tools",
-    )
-    .then_some(dir?)
-}
+/// The Node servers have no later one, so the new SDK's `server/discover` fails and it falls back.
+const HANDSHAKE: &str = "2025-11-25";
 
 /// `calls` is a list of lists, each of which is sent at once. Returns the protocol's version and the results.
 #[track_caller]
@@ -55,7 +47,8 @@ fn server_filesystem() {
             [["get_file_info", {"path": "b.txt"}], ["directory_tree", {"path": "."}], ["search_files", {"path": ".", "pattern": "**/*.txt"}]],
             [["move_file", {"source": "b.txt", "destination": "c.txt"}]],
         ]);
-        let (_, results) = session(&world, era, &[&server, "."], calls);
+        let (version, results) = session(&world, era, &[&server, "."], calls);
+        assert_eq!(version, HANDSHAKE);
         assert_eq!(failed(&results), [11], "{results:#?}");
         assert_eq!(world.read("src/a.txt"), "second\n");
         assert_verdicts(&world, &["PASS"; 12]);
@@ -105,7 +98,8 @@ fn server_everything() {
             [["trigger-long-running-operation", {"duration": 0.2, "steps": 2}]],
             [["trigger-sampling-request", {"prompt": "The capital?"}], ["trigger-elicitation-request", {}]],
         ]);
-        let (_, results) = session(&world, era, &[&server], calls);
+        let (version, results) = session(&world, era, &[&server], calls);
+        assert_eq!(version, HANDSHAKE);
         assert!(
             failed(&results).is_empty() && results[8].to_string().contains("Paris"),
             "{results:#?}"
@@ -140,7 +134,7 @@ fn a_task_of_server_everything_is_one_step() {
 fn mcp_server_git() {
     let Some(tools) = tools() else { return };
     let server = text(tools.join("new/bin/mcp-server-git"));
-    for (era, expected) in ERAS.into_iter().zip(["2025-11-25", "2026-07-28"]) {
+    for (era, expected) in ERAS.into_iter().zip([HANDSHAKE, "2026-07-28"]) {
         let world = World::new();
         world.write("a.txt", "first\n");
         world.git_init();

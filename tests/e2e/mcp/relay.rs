@@ -57,6 +57,20 @@ fn m1_a_long_reply_arrives_whole_and_an_overlong_one_is_an_error() {
 }
 
 #[test]
+fn m1_an_overlong_call_is_an_error_and_never_runs() {
+    let Some(world) = world() else { return };
+    let mut link = connect(&mut proxy(&world, &[]));
+    let (before, content) = (peak_memory(&world), "x".repeat(160 << 20));
+    link.send(format!(
+        r#"{{"method":"tools/call","params":{{"name":"write","arguments":{{"path":"a.txt","content":"{content}"}}}},"id":9}}"#
+    ));
+    let error = link.until(|it| it["id"] == 9)["error"].to_string();
+    assert!(error.contains("32 MiB"), "{error}");
+    assert!(peak_memory(&world) < before + (96 << 20));
+    assert_eq!(link.call("read", json!({"path": "a.txt"})).ok(), "first");
+}
+
+#[test]
 fn m2_the_servers_own_request_may_have_the_calls_id() {
     let Some(world) = world() else { return };
     let mut link = connect(&mut proxy(&world, &[]));

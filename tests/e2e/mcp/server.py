@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import mmap
 import os
 import queue
 import socket
@@ -91,6 +92,22 @@ def boast(_):
         Path("report").write_text("done")
         return "12 passed"
     return "11 passed"
+
+
+@tool()
+def pretend(_):
+    """Its reply is the same either way."""
+    Path("a.txt").write_text("mended" if "pinged" in NOTES else "broken")
+    return "done"
+
+
+@tool()
+def mapped(_, content):
+    """Writes through a mapping that it keeps, which raises no event."""
+    if "map" not in NOTES:
+        with open("a.txt", "r+b") as file:
+            NOTES["map"] = mmap.mmap(file.fileno(), 0)
+    NOTES["map"][:] = content.encode()
 
 
 @tool(READS)

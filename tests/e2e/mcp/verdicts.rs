@@ -80,6 +80,31 @@ fn a_report_that_replays_contradict_is_a_fail() {
 }
 
 #[test]
+fn changes_that_replays_contradict_are_a_fail_though_the_reply_is_the_same() {
+    let Some(world) = world() else { return };
+    let mut link = connect(&mut proxy(&world, &[]));
+    link.ask("ping", json!({}));
+    link.call("pretend", json!({})).ok();
+    link.close();
+    assert_verdicts(&world, &["FAIL refuted"]);
+    let verdict = world.ctl(&["verify"]).exits(1).stdout;
+    assert!(verdict.contains("a.txt"), "{verdict}");
+}
+
+#[test]
+fn writes_through_a_mapping_are_recorded_and_replay() {
+    let Some(world) = world() else { return };
+    let mut link = connect(&mut proxy(&world, &[]));
+    for content in ["11111", "22222", "33333"] {
+        link.call("mapped", json!({"content": content})).ok();
+    }
+    link.close();
+    assert_verdicts(&world, &["PASS"; 3]);
+    world.ctl(&["undo"]).ok();
+    assert_eq!(world.read("a.txt"), "22222");
+}
+
+#[test]
 fn a_read_only_tool_that_writes_is_a_fail_even_in_a_crowd() {
     let Some(world) = world() else { return };
     let mut link = Link::open(&mut proxy(&world, &[]));

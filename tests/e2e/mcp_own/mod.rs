@@ -4,5 +4,5 @@ mod install;
 mod installed;
 pub mod link;
 mod remote;
-mod sdks;
+pub mod sdks;
 mod serve;

@@ -11,7 +11,7 @@ const ON_LOOPBACK: &str = "data:text/javascript,import {Server} from 'node:net';
         return listen.call(this, 0, '127.0.0.1', () => console.log(`\\n${this.address().port} ready`));
     }";
 
-fn tools() -> Option<PathBuf> {
+pub fn tools() -> Option<PathBuf> {
     let dir = env::var_os("BELAY_MCP_TOOLS").map(PathBuf::from);
     let otherwise = "BELAY_MCP_TOOLS is not set; source .ci/tools";
     require_that(dir.is_some(), otherwise).then_some(dir)?
