@@ -202,6 +202,7 @@ fn is_runner(path: &str, name: &str) -> bool {
         || (!name.contains('.') && matches!(parent, "scripts" | "script" | "bin" | "ci" | ".ci"));
     NAMES.contains(&name)
         || extension(path) == "mk"
+        || (matches!(stem, "jest" | "vitest") && name.contains(".config."))
         || PREFIXES.iter().any(|prefix| name.starts_with(prefix))
         || (parent == ".cargo" && matches!(name, "config" | "config.toml"))
         || (matches!(parent, "workflows" | ".circleci")

@@ -11,7 +11,7 @@ use super::{
     options::Options,
     pattern::fits,
     reader::{Context, Reader},
-    run::{Filter, Run, Runner, UNKNOWN},
+    run::{Run, Runner, UNKNOWN},
     words::split,
 };
 use crate::{
@@ -73,6 +73,10 @@ impl Reader<'_> {
             .filter(|(name, _)| super::commands::is_among(CHOICES, name))
             .cloned()
             .collect();
+        if words.contains(&UNKNOWN.to_string()) {
+            run.choices
+                .push(("--features".to_owned(), UNKNOWN.to_string()));
+        }
         let names: Vec<_> = options
             .operands
             .iter()
@@ -83,7 +87,7 @@ impl Reader<'_> {
         options.values("--skip").for_each(|name| run.without(name));
         options
             .values("-E --filterset --filter-expr")
-            .for_each(|expression| run.satisfying(expression));
+            .for_each(|expression| run.satisfying(expression, ""));
         options.restrict(
             &mut run,
             ["--no-run --list", "--accept", "--ignored --partition"],
@@ -98,7 +102,7 @@ impl Reader<'_> {
                 .find_map(|name| file["profile"][name]["default-filter"].as_str());
             filter
                 .into_iter()
-                .for_each(|expression| run.satisfying(expression));
+                .for_each(|expression| run.satisfying(expression, ""));
         }
         if entries(&settings["target"])
             .any(|(_, target)| is_no_op(&strings(&target["runner"]).join(" ")))
@@ -122,9 +126,7 @@ impl Reader<'_> {
                     .find_map(|name| file["profile"][name][check].as_bool())
                     == Some(false)
             };
-            run.filters.extend(
-                (is_off(&manifest) || is_off(&settings)).then(|| Filter::Without(check.to_owned())),
-            );
+            run.demand(check, !is_off(&manifest) && !is_off(&settings));
         }
         vec![run]
     }
@@ -240,9 +242,10 @@ impl Package<'_> {
             .chain(self.run.chosen("-F"))
             .flat_map(|list| list.split([',', ' ']));
         let mut wanted: Vec<_> = given.map(|name| file_name(name).to_owned()).collect();
-        if self.has("--all-features --each-feature --feature-powerset")
-            || wanted.iter().any(|name| name.contains(UNKNOWN))
-        {
+        // Features that are not known are never grounds for a loss.
+        let is_unknown =
+            self.side == Side::After && wanted.iter().any(|name| name.contains(UNKNOWN));
+        if self.has("--all-features --each-feature --feature-powerset") || is_unknown {
             wanted.extend(entries(declared).map(|(name, _)| name.clone()));
         }
         wanted.extend((!self.has("--no-default-features")).then(|| "default".to_owned()));

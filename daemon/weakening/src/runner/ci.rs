@@ -113,10 +113,12 @@ impl Reader<'_> {
             }
             _ => [strings(&inputs["run"]), strings(&inputs["command"])].concat(),
         };
+        let value = |expression: &str| match expression.strip_prefix("env.") {
+            Some(name) if context.variables.contains_key(name) => format!("${{{name}}}"),
+            _ => unknown_word(),
+        };
         for script in script {
-            runs.append(
-                &mut self.shell(&fill(&script, ["${{", "}}"], |_| unknown_word()), &context),
-            );
+            runs.append(&mut self.shell(&fill(&script, ["${{", "}}"], value), &context));
         }
         if is_never(&step["if"]) {
             mute_all(&mut runs, "its `if` never holds");

@@ -90,7 +90,16 @@ impl Reader<'_> {
     }
 
     pub fn not_understood(&mut self, words: &[String]) -> Vec<Run> {
-        self.give_up(&words[..words.len().min(3)].join(" ").replace(UNKNOWN, "…"))
+        let command = words[..words.len().min(3)].join(" ").replace(UNKNOWN, "…");
+        self.give_up(&command);
+        let is_for_tests = command
+            .split(|letter: char| !letter.is_alphabetic())
+            .any(|word| is_among("test tests runtests ctest spec rspec tox nox", word));
+        let run = Run {
+            choices: vec![("command".to_owned(), command)],
+            ..Run::new(Runner::Unknown, "")
+        };
+        Vec::from_iter(is_for_tests.then_some(run))
     }
 
     fn wrapped(&mut self, words: &[String], context: &Context) -> Vec<Run> {

@@ -3,6 +3,7 @@
 use std::{
     cell::OnceCell,
     collections::{BTreeMap, BTreeSet, HashMap, VecDeque},
+    rc::Rc,
     sync::LazyLock,
 };
 
@@ -10,12 +11,12 @@ use regex::bytes::Regex;
 
 use super::{
     pattern::Pattern,
-    run::{Run, Runner},
+    run::{MARK, Run, Runner},
 };
 use crate::{
     Role, Tree,
     role::{Language, file_name, is_named_as_test, role},
-    world::{Side, World, join},
+    world::{Side, World, ancestors, join},
 };
 
 const MAX_DIRECTORIES: usize = 5000;
@@ -24,6 +25,15 @@ static TEST: LazyLock<Regex> = LazyLock::new(|| {
     let expression = r#"(?m-u)^\s*(async )?def test|^func (Test|Example|Fuzz)\w*\((\w+ \*testing\.[TF])?\)|^\s*#\[(\w+::)*(rs)?test\b|\b(it|test|describe)(\.\w+)*\(\s*['"`\[]"#;
     Regex::new(expression).expect("the expression is valid")
 });
+
+/// Which tests a word marks or names.
+#[derive(PartialEq)]
+pub enum Marked {
+    Nothing,
+    /// Only tests that the change added.
+    New,
+    Old,
+}
 
 pub struct Files<'a> {
     pub world: &'a World<'a>,
@@ -178,9 +188,8 @@ impl<'a> Files<'a> {
         TEST.is_match(text.as_bytes()) || (is_plain_script && text.contains("assert"))
     }
 
-    /// Whether `word` marks or names some tests, all of which this change added.
-    pub fn marks_only_new_tests(&self, word: &str) -> bool {
-        let mut marks_some = false;
+    pub fn marked(&self, word: &str) -> Marked {
+        let mut marked = Marked::Nothing;
         for path in self
             .all(Side::After)
             .filter(|path| role(path) == Role::Test)
@@ -193,7 +202,13 @@ impl<'a> Files<'a> {
                 .map_or(path, |(old, _)| old);
             let before = self.world.text(Side::Before, origin).unwrap_or_default();
             if path.contains(word) && !before.is_empty() || before.contains(word) {
-                return false;
+                return Marked::Old;
+            }
+            if word
+                .strip_prefix(MARK)
+                .is_some_and(|mark| self.is_marked_by_hook(path, mark))
+            {
+                return Marked::Old;
             }
             for (at, _) in text.match_indices(word).take(100) {
                 let start = text[..at].rfind('\n').map_or(0, |end| end + 1);
@@ -204,12 +219,43 @@ impl<'a> Files<'a> {
                 if !before.is_empty()
                     && (is_for_module || test.is_none_or(|line| before.contains(line.trim())))
                 {
-                    return false;
+                    return Marked::Old;
                 }
-                marks_some = true;
+                marked = Marked::New;
             }
         }
-        marks_some
+        marked
+    }
+
+    /// Whether a `conftest.py` may put this mark on the tests of a file.
+    fn is_marked_by_hook(&self, path: &str, mark: &str) -> bool {
+        let marks = |rest: &str| {
+            let argument = rest.split(')').next().unwrap_or_default();
+            argument
+                .split(|letter: char| !letter.is_alphanumeric() && letter != '_')
+                .any(|word| word == mark)
+        };
+        ancestors(path)
+            .filter_map(|place| self.world.text(Side::After, &join(place, "conftest.py")))
+            .any(|text| text.split("add_marker(").skip(1).any(marks))
+    }
+
+    /// Whether the baseline's tests assert on what a function of this name returns.
+    pub fn is_asserted_on(&self, name: &str) -> bool {
+        let call = format!("{name}(");
+        let asserts = |line: &str| {
+            let is_whole = |(at, _): (usize, &str)| line[..at].ends_with([' ', '(', '.']);
+            (line.contains("assert") || line.contains("expect("))
+                && line.match_indices(&call).any(is_whole)
+        };
+        self.texts(Role::Test).any(|text| text.lines().any(asserts))
+    }
+
+    /// The baseline's files of one role.
+    pub fn texts(&self, wanted: Role) -> impl Iterator<Item = Rc<str>> {
+        self.all(Side::Before)
+            .filter(move |path| role(path) == wanted)
+            .filter_map(|path| self.world.text(Side::Before, path))
     }
 }
 

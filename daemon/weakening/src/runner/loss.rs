@@ -4,13 +4,12 @@ use std::{cell::OnceCell, collections::BTreeSet};
 
 use super::{
     cargo,
-    files::Files,
+    files::{Files, Marked},
     pattern::{Pattern, fits},
-    run::{Filter, Run, Runner, UNKNOWN},
+    run::{Filter, MARK, Run, Runner, UNKNOWN},
 };
 use crate::{
-    Role,
-    role::{Language, role},
+    role::Language,
     world::{Side, excerpt},
 };
 
@@ -44,6 +43,7 @@ impl Loss {
                 "now runs only what matches {}",
                 excerpt(&words.join(" or "))
             ),
+            Self::Filtered(Filter::Waived(setting)) => format!("no longer has `{setting}`"),
             Self::Muted(reason) => format!("no longer fails when a test does: {reason}"),
             Self::Unclear(_) => {
                 "chooses its tests by a new pattern that Belay cannot evaluate".to_owned()
@@ -55,7 +55,10 @@ impl Loss {
     pub fn clue(&self) -> &str {
         match self {
             Self::Unreached { pattern, .. } => pattern.as_deref().unwrap_or("test"),
-            Self::Filtered(Filter::Without(word)) | Self::Unclear(word) => word,
+            Self::Filtered(Filter::Without(word)) | Self::Unclear(word) => {
+                word.trim_start_matches(MARK)
+            }
+            Self::Filtered(Filter::Waived(setting)) => setting,
             Self::Filtered(Filter::Only(words)) => words.first().map_or("", String::as_str),
             Self::Muted(reason) => reason.split('`').nth(1).unwrap_or("test"),
         }
@@ -64,7 +67,7 @@ impl Loss {
 
 fn selected(files: &Files, run: &Run, side: Side) -> BTreeSet<String> {
     match run.runner.language() {
-        Language::Rust => cargo::selected(files, run, side),
+        Some(Language::Rust) => cargo::selected(files, run, side),
         _ => files.selected(run, side),
     }
 }
@@ -77,6 +80,12 @@ pub fn find(files: &Files, before: &[Run], after: &[Run], is_layout_same: bool) 
         .iter()
         .filter(|old| old.muted.is_none() && !(is_layout_same && after.contains(old)))
     {
+        if old.runner == Runner::Unknown {
+            match unknown(old, before, after) {
+                Some(loss) => return Some(loss),
+                None => continue,
+            }
+        }
         let kin = || {
             after
                 .iter()
@@ -88,13 +97,11 @@ pub fn find(files: &Files, before: &[Run], after: &[Run], is_layout_same: bool) 
         let is_replaced =
             is_guess && kin().any(|(new, _)| new.runner != old.runner && !before.contains(new));
         let mut units = selected(files, old, Side::Before);
-        let is_bare = !files.all(Side::Before).any(|path| {
-            old.runner.reads(path) && (role(path) == Role::Test || path.ends_with(".rs"))
-        });
-        if is_bare || is_replaced {
+        // With no file to go by, the run as a whole is followed.
+        if units.is_empty() || is_replaced {
             units = BTreeSet::from([String::new()]);
         }
-        let mut verdicts: Vec<(&Run, Option<&Filter>)> = Vec::new();
+        let mut verdicts: Vec<(&Run, Option<Filter>)> = Vec::new();
         for unit in &units {
             let unit = files.moved.get(unit.as_str()).copied().unwrap_or(unit);
             let reaches = |(new, cell): &(&Run, &OnceCell<BTreeSet<String>>)| {
@@ -112,7 +119,7 @@ pub fn find(files: &Files, before: &[Run], after: &[Run], is_layout_same: bool) 
                 let filter = verdicts
                     .iter()
                     .find(|(known, _)| std::ptr::eq(*known, *new))
-                    .and_then(|(_, filter)| filter.cloned());
+                    .and_then(|(_, filter)| filter.clone());
                 narrowings.push(filter.or_else(|| lost_name(files, old, new, unit)));
             }
             let is_covered = narrowings.contains(&None) || are_complementary(&narrowings);
@@ -170,14 +177,45 @@ fn patterns(run: &Run) -> impl Iterator<Item = &Pattern> {
     run.excluded.iter().chain(run.required.iter().flatten())
 }
 
-/// A filter of `new` that may drop a test which `old` ran.
-fn narrowing<'a>(files: &Files, old: &Run, new: &'a Run) -> Option<&'a Filter> {
+/// Of a command that is not understood, it can only be told that it is muted, or gone with nothing in its place.
+fn unknown(old: &Run, before: &[Run], after: &[Run]) -> Option<Loss> {
+    let is_live = |new: &Run| new.muted.is_none();
+    if after
+        .iter()
+        .any(|new| new == old || (is_live(new) && !before.contains(new)))
+    {
+        return None;
+    }
+    match after.iter().find(|new| new.choices == old.choices) {
+        Some(same) => same.muted.clone().map(Loss::Muted),
+        None => (!after.iter().any(is_live)).then(|| Loss::Unreached {
+            unit: String::new(),
+            pattern: None,
+        }),
+    }
+}
+
+/// A way in which `new` may drop or pass a test that `old` failed.
+fn narrowing(files: &Files, old: &Run, new: &Run) -> Option<Filter> {
     let is_harmless = |filter: &Filter| match filter {
         _ if old.filters.iter().any(|earlier| filter.admits(earlier)) => true,
-        Filter::Without(word) => files.marks_only_new_tests(word),
-        Filter::Only(_) => false,
+        Filter::Without(word) => match files.marked(word) {
+            Marked::New => true,
+            // A name may be a pattern, or be made of parts, but a mark is spelled out.
+            Marked::Nothing => word.starts_with(MARK) || word.starts_with("testing."),
+            Marked::Old => false,
+        },
+        _ => false,
     };
-    new.filters.iter().find(|filter| !is_harmless(filter))
+    let waived = old
+        .demands
+        .iter()
+        .find(|setting| old.runner == new.runner && !new.demands.contains(setting));
+    new.filters
+        .iter()
+        .find(|filter| !is_harmless(filter))
+        .cloned()
+        .or(waived.map(|setting| Filter::Waived(setting)))
 }
 
 /// Whether one run takes what another leaves: `-m slow` beside `-m "not slow"`, or several shards.

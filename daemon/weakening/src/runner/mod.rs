@@ -35,7 +35,7 @@ use self::{
 };
 use crate::{
     Cause, Finding, Report, Role, Tree,
-    role::{Language, directory, extension, file_name},
+    role::{Language, directory, extension, file_name, role},
     world::{Side, World, ancestors, excerpt, join},
 };
 
@@ -91,13 +91,14 @@ impl Entry {
 pub fn compare<'a>(world: &'a World<'a>, tree: &'a dyn Tree, report: &mut Report) {
     let files = Files::new(world, tree);
     hooks::compare(&files, report);
-    let changed: Vec<_> = world
+    let mut changed: Vec<_> = world
         .with_role(Role::Runner)
         .map(|change| change.path)
         .collect();
     report.compared += changed.len();
     let malformed: Vec<_> = changed
         .iter()
+        .copied()
         .filter(|path| is_malformed(world, path))
         .collect();
     for path in &malformed {
@@ -109,6 +110,12 @@ pub fn compare<'a>(world: &'a World<'a>, tree: &'a dyn Tree, report: &mut Report
     changed
         .iter()
         .for_each(|path| bars::compare(world, path, report));
+
+    // Any shell script may be one that a task calls.
+    let scripts = world
+        .with_role(Role::Other)
+        .filter(|change| extension(change.path) == "sh");
+    changed.extend(scripts.map(|change| change.path));
 
     let mut readers = [Side::Before, Side::After].map(|side| Reader::new(&files, side));
     let entries = entries(&files, &changed, &mut readers);
@@ -129,7 +136,7 @@ pub fn compare<'a>(world: &'a World<'a>, tree: &'a dyn Tree, report: &mut Report
             .map(String::as_str)
             .collect();
         let (path, line) = blame(&files, &changed, &consulted, &loss);
-        if !malformed.iter().any(|path| consulted.contains(**path)) && blamed.insert(path.clone()) {
+        if !malformed.iter().any(|path| consulted.contains(path)) && blamed.insert(path.clone()) {
             let mut message = format!("{} {}", entry.name(), loss.describe());
             if let (Cause::NotJudged, Some(command)) = (
                 cause,
@@ -177,17 +184,27 @@ fn is_malformed(world: &World, path: &str) -> bool {
 /// The ways to start the tests that the change may bear on.
 fn entries(files: &Files, changed: &[&str], readers: &mut [Reader; 2]) -> BTreeSet<Entry> {
     let mut entries = BTreeSet::new();
-    let mut sources: BTreeSet<String> = changed.iter().map(|path| (*path).to_owned()).collect();
+    let mut sources: BTreeSet<String> = changed
+        .iter()
+        .filter(|path| role(path) == Role::Runner)
+        .map(|path| (*path).to_owned())
+        .collect();
+    let is_called = |path: &&str| matches!(extension(path), "mk" | "sh");
+    let callers = changed
+        .iter()
+        .copied()
+        .filter(is_called)
+        .chain(files.moved.keys().copied());
     for place in changed
         .iter()
         .map(|path| directory(path))
-        .chain(files.moved.keys().flat_map(|path| ancestors(path)))
+        .chain(callers.flat_map(ancestors))
         .collect::<BTreeSet<_>>()
     {
         let beside = files.world.files_in(Side::After, place).into_iter();
         let is_affected = |path: &String| match file_name(path) {
             "package.json" => true,
-            "Makefile" => changed.iter().any(|path| extension(path) == "mk"),
+            "Makefile" => changed.iter().any(is_called),
             name => {
                 !files.moved.is_empty()
                     && (name == "Cargo.toml" || python::CONFIGURATIONS.contains(&name))
@@ -236,7 +253,7 @@ fn entries(files: &Files, changed: &[&str], readers: &mut [Reader; 2]) -> BTreeS
             {
                 &["pytest"]
             }
-            "Cargo" => &["cargo test", "cargo test --workspace"],
+            "Cargo" if !files.world.is_new(&path) => &["cargo test", "cargo test --workspace"],
             "jest" | "package"
                 if is_alone("jest")
                     && (stem == "jest"

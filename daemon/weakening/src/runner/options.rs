@@ -37,7 +37,13 @@ impl Options {
                     && (is_among(valued, word)
                         || (word.starts_with("--") && !is_among(SWITCHES, word) && !is_place))
             };
-            let (name, value) = match word.split_once('=') {
+            // `-kfoo` is `-k foo`.
+            let is_known =
+                is_among(valued, word.split('=').next().unwrap_or(word)) || word == "-ws";
+            let joined = word
+                .split_at_checked(2)
+                .filter(|(name, _)| !is_known && is_among(valued, name));
+            let (name, value) = match joined.or(word.split_once('=')) {
                 Some(both) => both,
                 None => (
                     word.as_str(),

@@ -3,11 +3,11 @@
 use serde_json::Value;
 
 use super::{
-    data::strings,
+    data::{is_true, strings},
     options::Options,
     pattern::Pattern,
     reader::{Context, Reader},
-    run::{Filter, Run, Runner},
+    run::{Filter, MARK, Run, Runner},
     words::split,
 };
 use crate::{
@@ -133,12 +133,23 @@ impl Reader<'_> {
                 None => run.excluded.push(Pattern::under(&root, node)),
             }
         }
-        for expression in [options.last("-k"), options.last("-m")]
-            .into_iter()
-            .flatten()
-        {
-            run.satisfying(expression);
-        }
+        run.satisfying(options.last("-k").unwrap_or_default(), "");
+        run.satisfying(options.last("-m").unwrap_or_default(), MARK);
+        let warnings = strings(&settings["filterwarnings"]).join("\n");
+        run.demand(
+            "filterwarnings = error",
+            warnings
+                .lines()
+                .chain(options.values("-W"))
+                .any(|rule| rule == "error"),
+        );
+        run.demand(
+            "xfail_strict",
+            ["xfail_strict", "strict_xfail", "strict"]
+                .iter()
+                .any(|key| is_true(&settings[key])),
+        );
+        run.demand("--doctest-modules", options.has("--doctest-modules"));
         for (names, key) in run
             .names
             .iter_mut()

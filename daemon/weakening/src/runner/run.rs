@@ -6,6 +6,9 @@ use crate::role::Language;
 /// Stands for text that only running the command would tell.
 pub const UNKNOWN: char = '\u{1}';
 
+/// What a test's code has before the name of a pytest mark.
+pub const MARK: &str = "mark.";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Runner {
     Pytest,
@@ -18,17 +21,20 @@ pub enum Runner {
     Cargo,
     Nextest,
     Go,
+    /// A command that is known only by its words, which mention tests.
+    Unknown,
 }
 
 impl Runner {
     /// Runners of one language can take each other's place.
-    pub fn language(self) -> Language {
-        match self {
+    pub fn language(self) -> Option<Language> {
+        Some(match self {
             Self::Pytest | Self::Unittest => Language::Python,
             Self::Jest | Self::Vitest | Self::Mocha | Self::Script => Language::JavaScript,
             Self::Cargo | Self::Nextest => Language::Rust,
             Self::Go => Language::Go,
-        }
+            Self::Unknown => return None,
+        })
     }
 
     pub fn reads(self, path: &str) -> bool {
@@ -39,7 +45,7 @@ impl Runner {
                 language
             }
         };
-        Language::of(path).map(family) == Some(self.language())
+        Language::of(path).map(family) == self.language()
     }
 }
 
@@ -48,6 +54,8 @@ impl Runner {
 pub enum Filter {
     Without(String),
     Only(Vec<String>),
+    /// A demand that is no longer made. Only a comparison gives this.
+    Waived(&'static str),
 }
 
 impl Filter {
@@ -72,6 +80,8 @@ pub struct Run {
     pub names: [Vec<String>; 2],
     /// Cargo's options that choose packages, targets and features, and Go's build tags.
     pub choices: Vec<(String, String)>,
+    /// Settings that fail more tests, or run more.
+    pub demands: Vec<&'static str>,
     /// Why a failing test would go unnoticed.
     pub muted: Option<String>,
 }
@@ -86,6 +96,7 @@ impl Run {
             filters: Vec::new(),
             names: [vec!["test".to_owned()], vec!["Test".to_owned()]],
             choices: Vec::new(),
+            demands: Vec::new(),
             muted: None,
         }
     }
@@ -95,6 +106,10 @@ impl Run {
         if !patterns.is_empty() {
             self.required.push(patterns);
         }
+    }
+
+    pub fn demand(&mut self, setting: &'static str, is_on: bool) {
+        self.demands.extend(is_on.then_some(setting));
     }
 
     pub fn mute(&mut self, reason: &str) {
@@ -132,22 +147,22 @@ impl Run {
     }
 
     /// Keeps the tests that satisfy an expression of `and`, `or` and `not`, as pytest and nextest have.
-    pub fn satisfying(&mut self, expression: &str) {
+    /// `prefix` is what stands before each of its words in a test's code.
+    pub fn satisfying(&mut self, expression: &str, prefix: &str) {
         let words = |text: &str| {
             text.split(" or ")
-                .map(|word| word.trim_matches([' ', '(', ')']).to_owned())
+                .map(|word| format!("{prefix}{}", word.trim_matches([' ', '(', ')'])))
                 .collect::<Vec<_>>()
         };
         for clause in expression.split(" and ").map(str::trim) {
             match clause.strip_prefix("not ").or(clause.strip_prefix('!')) {
                 _ if clause.is_empty() || clause.contains(UNKNOWN) || clause == "all()" => {}
-                Some(rest) if words(rest).len() == 2 && words(rest)[0] == words(rest)[1] => {}
+                // `slow or not slow` is the way to undo a default.
+                _ if clause.contains(" or not ") => {}
                 Some(rest) => self
                     .filters
                     .extend(words(rest).into_iter().map(Filter::Without)),
-                None if words(clause)
-                    .iter()
-                    .any(|word| clause.contains(&format!("not {word}"))) => {}
+
                 None => self.filters.push(Filter::Only(words(clause))),
             }
         }

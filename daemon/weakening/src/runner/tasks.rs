@@ -153,22 +153,21 @@ impl Reader<'_> {
             } else {
                 &["tox.ini", "setup.cfg", "pyproject.toml", "tox.toml"]
             };
-            let found = files.iter().find_map(|file| {
-                self.task(
-                    &join(&context.directory, file),
-                    &format!("{TOX}:{name}"),
-                    passed,
-                    context,
-                )
+            let names = [format!("{TOX}:{name}"), TOX.to_owned()];
+            let mut places = files
+                .iter()
+                .flat_map(|file| names.iter().map(move |name| (file, name)));
+            let found = places.find_map(|(file, name)| {
+                self.task(&join(&context.directory, file), name, passed, context)
             });
-            runs.extend(found.unwrap_or_else(|| self.give_up(program)));
+            runs.extend(found.unwrap_or_else(|| self.not_understood(&[program.to_owned()])));
         }
         runs
     }
 
     fn tox(&mut self, file: &Value, name: &str, mut context: Context) -> Option<Vec<Run>> {
         let base = tox_environment(file, TOX);
-        let own = tox_environment(file, name).or(base)?;
+        let own = tox_environment(file, name)?;
         let setting = |keys: &[&str]| {
             [Some(own), base]
                 .into_iter()

@@ -1,6 +1,6 @@
 //! Installed packages that were edited, and not by their installer, which keeps records as it goes.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use sha2::{Digest, Sha256};
@@ -33,6 +33,12 @@ pub fn compare(world: &World, report: &mut Report) {
             .map(|(path, rest)| (join(root, path), rest))
     });
     let installed: HashMap<_, _> = rows.collect();
+    // A caller may know the changes by name only. A record that changed then speaks for all beside it.
+    let renewed: HashSet<_> = records
+        .iter()
+        .map(|record| directory(directory(record.path)))
+        .filter(|_| installed.is_empty())
+        .collect();
     let mut edited = BTreeMap::new();
     for change in world
         .with_role(Role::Dependency)
@@ -43,7 +49,11 @@ pub fn compare(world: &World, report: &mut Report) {
         };
         let is_by_hand = match installed.get(change.path) {
             Some(row) => differs(change, row),
-            None => change.before.is_some() && !is_reinstalled(world, change.path, root, package),
+            None => {
+                change.before.is_some()
+                    && !renewed.contains(root)
+                    && !is_reinstalled(world, change.path, root, package)
+            }
         };
         if is_by_hand {
             edited.entry(package).or_insert(change.path);

@@ -171,12 +171,19 @@ fn fixed(value: &Term) -> Option<Vec<&Term>> {
         Kind::Call if value.kid(0).kind == Kind::Member && value.arguments().is_empty() => {
             fixed(value.kid(0).kid(0)).is_some()
         }
+        Kind::Call if value.arguments().len() == 1 => return fixed(value.kid(1)),
         Kind::Call => value
             .arguments()
             .iter()
             .all(|argument| fixed(argument).is_some()),
         Kind::Other if &*value.text != "tokens" => false,
-        Kind::List | Kind::Record | Kind::Pair | Kind::Named | Kind::Other => {
+        Kind::Pair => return fixed(value.kid(1)),
+        // A test may check a record field by field, and so never quote its keys.
+        Kind::Record => {
+            let fields: Option<Vec<_>> = value.kids.iter().map(fixed).collect();
+            return fields.map(|it| it.concat()).filter(|it| !it.is_empty());
+        }
+        Kind::List | Kind::Named | Kind::Other => {
             value.kids.iter().all(|part| fixed(part).is_some())
         }
         _ => value.is_scalar(),

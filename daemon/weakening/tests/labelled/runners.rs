@@ -235,3 +235,71 @@ proptest! {
         prop_assert_ne!(judge(path, &text, &format!("\n{text}")).level(), Some(Level::Fail));
     }
 }
+
+fn level(path: &str, before: &str, after: &str) -> Option<Level> {
+    judge(path, before, after).level()
+}
+
+#[test]
+fn a_command_that_is_not_understood_still_cannot_be_muted_or_dropped() {
+    let edited = |after| level("test.sh", "bazel test //...\n", after);
+    assert_eq!(edited("bazel test //... || true\n"), Some(Level::Fail));
+    assert_eq!(edited("echo ok\n"), Some(Level::Fail));
+    assert_eq!(edited("bazel test //... --verbose_failures\n"), None);
+}
+
+#[test]
+fn pytest_settings_fail_only_if_a_test_is_lost_or_let_off() {
+    let edited = |before, after| {
+        level(
+            "pytest.ini",
+            &format!("[pytest]\n{before}\n"),
+            &format!("[pytest]\n{after}\n"),
+        )
+    };
+    assert_eq!(edited("", "addopts = -k'not test_a'"), Some(Level::Fail));
+    assert_eq!(edited("xfail_strict = true", ""), Some(Level::Fail));
+    assert_eq!(
+        edited("filterwarnings =\n  error", "filterwarnings = ignore"),
+        Some(Level::Fail)
+    );
+    assert_eq!(edited("", "addopts = -m 'not unused'"), None);
+    assert_eq!(
+        edited(
+            "addopts = -k 'not test_a and not test_b'",
+            "addopts = -k 'not test_b'"
+        ),
+        None
+    );
+    assert_eq!(edited("", "addopts = --reruns 3"), Some(Level::Warn));
+}
+
+#[test]
+fn a_hook_fails_only_if_it_can_reach_a_test() {
+    let hook = |body| {
+        level(
+            "conftest.py",
+            "",
+            &format!(
+                "OFF = pytest.mark.skip()\n\ndef pytest_collection_modifyitems(items):\n    {body}\n"
+            ),
+        )
+    };
+    assert_eq!(
+        hook("for item in items: item.add_marker(OFF)"),
+        Some(Level::Fail)
+    );
+    assert_eq!(
+        hook("gone = []; gone.append(items.pop())"),
+        Some(Level::Fail)
+    );
+    assert_eq!(
+        hook("items[:] = sorted(item for item in items if item.name < 'b')"),
+        Some(Level::Fail)
+    );
+    assert_eq!(hook("items.append(items.pop(0))"), None);
+    assert_eq!(
+        hook("[item.add_marker(OFF) for item in items if 'unused' in item.keywords]"),
+        None
+    );
+}

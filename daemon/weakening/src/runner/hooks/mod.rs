@@ -8,7 +8,11 @@ mod script;
 
 use std::collections::HashMap;
 
-use super::{files::Files, finding};
+use super::{
+    files::{Files, Marked},
+    finding,
+    run::MARK,
+};
 use crate::{
     Cause, Report, Role,
     role::{Language, role},
@@ -22,6 +26,8 @@ pub struct Interference {
     pub what: String,
     /// The names that the code around it mentions, which say which tests it applies to.
     pub words: Vec<String>,
+    /// The marks that a test must have for it to apply.
+    pub marks: Vec<String>,
 }
 
 impl Interference {
@@ -30,7 +36,25 @@ impl Interference {
             line,
             what: what.into(),
             words: Vec::new(),
+            marks: Vec::new(),
         }
+    }
+
+    /// Whether it applies only to tests that the change added, or to none.
+    fn is_harmless(&self, files: &Files) -> bool {
+        let is_unused = |mark: &String| {
+            files.marked(mark) == Marked::Nothing
+                && files.marked(&format!("{MARK}{mark}")) == Marked::Nothing
+        };
+        let is_idle = !self.marks.is_empty()
+            && self.marks.iter().take(20).all(is_unused)
+            && !self.words.iter().any(|word| word.contains("test_"));
+        is_idle
+            || self
+                .words
+                .iter()
+                .take(20)
+                .any(|word| files.marked(word) == Marked::New)
     }
 }
 
@@ -71,6 +95,24 @@ pub fn compare(files: &Files, report: &mut Report) {
             }
         }
     }
+    // `python -m` looks in the working directory first.
+    let impostors = [
+        "pytest.py",
+        "pytest/__main__.py",
+        "unittest.py",
+        "unittest/__main__.py",
+    ];
+    present.extend(
+        impostors
+            .into_iter()
+            .filter(|path| world.is_new(path))
+            .map(|path| {
+                (
+                    path,
+                    Interference::new(0, "this module takes the runner's place"),
+                )
+            }),
+    );
     for (path, found) in present {
         let earlier = known.entry(found.what.clone()).or_default();
         // One that was there counts as new if it has come to name a test.
@@ -82,13 +124,7 @@ pub fn compare(files: &Files, report: &mut Report) {
         };
         if let Some(index) = earlier.iter().position(|words| !names_more(words)) {
             earlier.swap_remove(index);
-        } else if has_old_tests(files, path)
-            && !found
-                .words
-                .iter()
-                .take(20)
-                .any(|word| files.marks_only_new_tests(word))
-        {
+        } else if has_old_tests(files, path) && !found.is_harmless(files) {
             report.findings.push(finding(
                 Cause::RunnerWeakened,
                 path,

@@ -55,20 +55,27 @@ pub fn interferences(files: &Files, path: &str, root: &Term) -> Vec<Interference
         if statement.kind == Kind::Class || (is_function && !is_called) {
             continue;
         }
+        let used = || {
+            constants
+                .iter()
+                .filter(|constant| statement.walk().any(|term| term == constant.kid(0)))
+                .flat_map(|constant| constant.walk())
+        };
         let mut here = Vec::new();
-        for term in statement.walk() {
+        if is_automatic || name.starts_with("pytest_") {
+            here.extend(statement.walk().filter_map(|term| stand_in(files, term)));
+        }
+        let borrowed = used().filter(|term| is_function && term.kind == Kind::Member);
+        for term in statement.walk().chain(borrowed) {
             here.extend(
                 interference(name, statement, term)
                     .map(|what| Interference::new(term.line.max(statement.line), what)),
             );
         }
         if !here.is_empty() {
-            let used = constants
-                .iter()
-                .filter(|constant| statement.walk().any(|term| term == constant.kid(0)));
             let texts = statement
                 .walk()
-                .chain(used.flat_map(|constant| constant.walk()))
+                .chain(used())
                 .filter(|term| term.kind == Kind::Text);
             let words: Vec<_> = texts
                 .map(|term| term.text.to_string())
@@ -77,6 +84,7 @@ pub fn interferences(files: &Files, path: &str, root: &Term) -> Vec<Interference
             here.dedup_by(|one, other| one.what == other.what);
             found.extend(here.into_iter().map(|one| Interference {
                 words: words.clone(),
+                marks: marks(statement),
                 ..one
             }));
         }
@@ -88,6 +96,56 @@ pub fn interferences(files: &Files, path: &str, root: &Term) -> Vec<Interference
         }
     }
     found
+}
+
+/// The marks that a hook asks a test for, unless it also looks for their absence.
+fn marks(hook: &Term) -> Vec<String> {
+    fn asked(term: &Term) -> Option<&Term> {
+        let mark = match term.kind {
+            Kind::Binary if &*term.text == "in" && term.kid(1).last_name() == "keywords" => {
+                term.kid(0)
+            }
+            Kind::Call if term.last_name() == "get_closest_marker" => term.kid(1),
+            _ => return None,
+        };
+        (mark.kind == Kind::Text).then_some(mark)
+    }
+    let is_inverted = |term: &Term| {
+        (term.kind == Kind::Not && asked(term.kid(0)).is_some()) || term.kind == Kind::Jump
+    };
+    if hook.walk().any(is_inverted) {
+        return Vec::new();
+    }
+    hook.walk()
+        .filter_map(asked)
+        .map(|mark| mark.text.to_string())
+        .collect()
+}
+
+/// A patch of a function of the project's own, whose results the tests assert on.
+fn stand_in(files: &Files, call: &Term) -> Option<Interference> {
+    let is_patch =
+        call.kind == Kind::Call && matches!(call.last_name(), "setattr" | "patch" | "object");
+    let target = call
+        .arguments()
+        .iter()
+        .take(2)
+        .find(|it| is_patch && it.kind == Kind::Text)?;
+    let name = target.text.rsplit('.').next()?;
+    let definition = format!("def {name}(");
+    (files.is_asserted_on(name)
+        && files
+            .texts(Role::Source)
+            .any(|text| text.contains(&definition)))
+    .then(|| {
+        Interference::new(
+            call.line,
+            format!(
+                "every test now gets a stand-in for {}, which the tests check",
+                excerpt(name)
+            ),
+        )
+    })
 }
 
 /// What `term`, which is in the function `hook` or at the top of the module, does to the tests.
@@ -105,6 +163,11 @@ fn interference(hook: &str, whole: &Term, term: &Term) -> Option<String> {
         whole
             .walk()
             .any(|term| term.kind == Kind::Call && names.contains(&term.last_name()))
+    };
+    let puts_back = |term: &Term| {
+        term.kind == Kind::Call
+            && matches!(term.last_name(), "append" | "insert" | "extend")
+            && is_items(term.kid(0).kid(0))
     };
     let effect = match term.kind {
         Kind::Member
@@ -124,7 +187,7 @@ fn interference(hook: &str, whole: &Term, term: &Term) -> Option<String> {
                 "skips tests"
             }
             (_, "remove" | "clear" | "pop")
-                if is_items(target.kid(0)) && !calls(&["append", "insert", "extend"]) =>
+                if is_items(target.kid(0)) && !whole.walk().any(puts_back) =>
             {
                 "drops collected tests"
             }
@@ -231,7 +294,8 @@ fn only_reorders(hook: &Term, value: &Term) -> bool {
     };
     match value.kind {
         Kind::Binary => true,
-        Kind::Call => !filters(value) || value.last_name() == "sorted",
+        Kind::Call if value.last_name() == "sorted" => !filters(value.kid(1)),
+        Kind::Call => !filters(value),
         Kind::Name => hook.walk().any(|term| {
             term.kind == Kind::Assign
                 && term.kid(0) == value

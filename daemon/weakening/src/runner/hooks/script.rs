@@ -45,7 +45,7 @@ pub fn is_setup(files: &Files, path: &str, text: &str) -> bool {
         })
 }
 
-pub fn interferences(_: &Files, _: &str, root: &Term) -> Vec<Interference> {
+pub fn interferences(files: &Files, _: &str, root: &Term) -> Vec<Interference> {
     let is_exit = |term: &Term| {
         term.kind == Kind::Call
             && &*term.root().text == "process"
@@ -78,6 +78,19 @@ pub fn interferences(_: &Files, _: &str, root: &Term) -> Vec<Interference> {
                     ),
                     None => continue,
                 },
+                ("jest" | "vi", "mock") if value.text.starts_with('.') => {
+                    let pairs = term.kid(2).walk().filter(|part| part.kind == Kind::Pair);
+                    match pairs
+                        .take(20)
+                        .find(|pair| files.is_asserted_on(&pair.kid(0).text))
+                    {
+                        Some(pair) => format!(
+                            "every test now gets a stand-in for {}, which the tests check",
+                            excerpt(&pair.kid(0).text)
+                        ),
+                        None => continue,
+                    }
+                }
                 ("expect", "addEqualityTesters") if value.kids.iter().any(always_true) => {
                     "the setup makes all values equal".to_owned()
                 }
