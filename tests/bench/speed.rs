@@ -9,6 +9,7 @@ mod fixture;
 mod footprint;
 #[path = "../harness/mod.rs"]
 mod harness;
+mod judging;
 mod large;
 mod mcp;
 mod overhead;
@@ -32,7 +33,7 @@ struct Section {
     measure: fn(&mut Table),
 }
 
-const SECTIONS: [Section; 9] = [
+const SECTIONS: [Section; 10] = [
     Section {
         name: "overhead",
         peers: &["bwrap"],
@@ -67,6 +68,11 @@ const SECTIONS: [Section; 9] = [
         name: "build",
         peers: &["cargo"],
         measure: build::measure,
+    },
+    Section {
+        name: "judging",
+        peers: &[],
+        measure: judging::measure,
     },
     Section {
         name: "tunnel",
