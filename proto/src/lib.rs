@@ -29,4 +29,6 @@ pub const MAX_REQUEST_BYTES: usize = 12 << 20;
 mod locations;
 #[cfg(any(target_os = "macos", test))]
 pub mod short_path;
+mod traceparent;
 pub use locations::{LAUNCHD_SOCKET, Locations, SYSTEM_DIRS, SYSTEM_SOCKET};
+pub use traceparent::TraceParent;

@@ -43,6 +43,7 @@ mod statements;
 mod store;
 mod streams;
 mod surroundings;
+mod telemetry;
 mod terminal;
 mod tools;
 mod undo;

@@ -89,6 +89,9 @@ pub enum Command {
     /// Start, list and export traces
     #[command(subcommand)]
     Trace(Trace),
+    /// Export traces and verdicts over OTLP, and match other programs' spans with steps
+    #[command(subcommand)]
+    Telemetry(crate::commands::telemetry::Telemetry),
     /// Review files that a step wrote and that would later run outside the sandbox
     #[command(subcommand)]
     Quarantine(Quarantine),

@@ -40,6 +40,9 @@ pub fn step_heading(step: &Step) -> Value {
         "pruned": step.pruned,
         "dry_run": step.dry_run,
     });
+    object["traceparent"] = belay_report::otlp::caller(step)
+        .map(|it| it.to_string())
+        .into();
     object["call"] = step.call.as_ref().map(call).into();
     if step.argv.iter().any(|arg| str::from_utf8(arg).is_err()) {
         object["argv_hex"] = list(&step.argv, |arg| hex::encode(arg).into());

@@ -7,6 +7,7 @@ mod baseline;
 mod divergence;
 mod html;
 mod junit;
+pub mod otlp;
 mod plots;
 mod report;
 mod sheet;

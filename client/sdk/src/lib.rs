@@ -40,7 +40,7 @@ mod tools;
 mod trials;
 mod workspace;
 
-pub use belay_proto::{Locations, VERSION, v1};
+pub use belay_proto::{Locations, TraceParent, VERSION, v1};
 pub use client::{Client, Responses};
 pub use error::{Error, Result, VersionMismatch};
 pub use options::Options;

@@ -96,6 +96,9 @@ pub struct Call {
     /// If it is not the resident's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cwd: Option<Raw>,
+    /// The call's own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub traceparent: Option<String>,
 }
 
 /// How Belay heard of a call.
@@ -131,6 +134,9 @@ pub struct Run {
     /// The invariants in force and the settings for weakened tests, as JSON, unless they were the default.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub terms: Option<Id>,
+    /// Its caller's, in version 00.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub traceparent: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

@@ -46,6 +46,8 @@ pub struct Call {
     /// An object.
     pub arguments: Value,
     pub is_stateless: bool,
+    /// From `_meta`, unchecked.
+    pub traceparent: Option<String>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -148,6 +150,7 @@ fn call(id: Id, params: Value) -> Result<Call, &'static str> {
         id,
         tool,
         arguments: arguments.into(),
+        traceparent: meta.and_then(|meta| Some(meta.get("traceparent")?.as_str()?.into())),
         is_stateless: meta.is_some_and(|meta| meta.get(VERSION_KEY).is_some()),
     })
 }

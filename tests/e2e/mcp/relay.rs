@@ -170,3 +170,21 @@ fn a_link_in_the_workspace_grants_nothing() {
         assert_eq!(world.ctl(&["mcp", "--", "sh", script]).fails().stdout, "");
     }
 }
+
+#[test]
+fn a_calls_span_is_under_the_traceparent_in_its_meta() {
+    let Some(world) = world() else { return };
+    let mut link = connect(&mut proxy(&world, &[]));
+    let meta = json!({"traceparent": crate::telemetry::traceparent("e1")});
+    link.ask(
+        "tools/call",
+        json!({"name": "read", "arguments": {"path": "a.txt"}, "_meta": meta}),
+    );
+    link.close();
+    let span = &crate::telemetry::exported(&world)[0];
+    assert_eq!(span["parentSpanId"], "00000000000000e1");
+    assert_eq!(
+        crate::telemetry::attribute(span, "gen_ai.tool.name"),
+        "mcp__odd__read"
+    );
+}

@@ -172,3 +172,22 @@ fn the_day_is_the_local_one() {
     }
     assert!(days[0] > days[1], "{days:?}");
 }
+
+#[test]
+fn a_call_is_exported_as_a_span_under_its_step() {
+    let metered = Metered::new("");
+    metered.world.step(&metered.chat()).ok();
+    let spans = crate::telemetry::exported(&metered.world);
+    let attribute = |key| crate::telemetry::attribute(&spans[0], key);
+    assert_eq!(spans[0]["parentSpanId"], spans[1]["spanId"]);
+    assert_eq!(attribute("gen_ai.request.model"), "gpt-4o");
+    assert_eq!(attribute("belay.cost_usd"), 0.00375);
+    let tokens = ["gen_ai.usage.input_tokens", "gen_ai.usage.output_tokens"].map(attribute);
+    assert_eq!(
+        tokens
+            .map(|it| it.as_str().unwrap().parse::<u64>().unwrap())
+            .iter()
+            .sum::<u64>(),
+        1200
+    );
+}

@@ -22,6 +22,7 @@ mod steps;
 mod store;
 mod suggest;
 pub mod suites;
+pub mod telemetry;
 mod traces;
 mod usage;
 pub mod verify;
@@ -64,6 +65,7 @@ pub async fn dispatch(cx: &mut Context, command: Command) -> Result<Exit> {
             quarantine::accept(cx, step.as_deref(), &path, force.force).await
         }
         Command::Corpus(command) => corpus::dispatch(cx, command).await,
+        Command::Telemetry(command) => telemetry::dispatch(cx, command).await,
         Command::Policy(command) => policy::dispatch(cx, command).await,
         Command::Content(command) => content::dispatch(cx, command).await,
         Command::Approvals(command) => approvals::dispatch(cx, command).await,

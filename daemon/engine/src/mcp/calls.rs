@@ -106,6 +106,7 @@ impl Link {
             tool,
             arguments,
             is_stateless,
+            traceparent,
         } = call;
         let definition = self.state.lock().definitions.get(&tool).cloned();
         if let Some(name) = miscased_argument(&arguments, definition.as_ref()) {
@@ -121,6 +122,9 @@ impl Link {
             arguments,
             detail: Some(json!(self.settings.server)),
             cwd: None,
+            traceparent: traceparent
+                .as_deref()
+                .and_then(belay_proto::TraceParent::parse),
         };
         let asked = Cell::new(false);
         let on_ask = || {

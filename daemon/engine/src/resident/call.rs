@@ -34,6 +34,7 @@ pub struct ToolCall {
     pub detail: Option<Value>,
     /// Absolute, if it is not the resident's.
     pub cwd: Option<PathBuf>,
+    pub traceparent: Option<belay_proto::TraceParent>,
 }
 
 #[allow(dead_code)]
@@ -267,6 +268,7 @@ impl Resident {
         let call = Call {
             via: call.via,
             tool: call.tool.clone(),
+            traceparent: call.traceparent.map(|it| it.to_string()),
             arguments: put(&call.arguments)?,
             resident,
             detail: call.detail.as_ref().map(put).transpose()?,

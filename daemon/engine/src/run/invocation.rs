@@ -12,6 +12,7 @@ use std::{
 
 use belay_git::{GlobalConfig, Layout};
 use belay_journal::{Raw, record};
+use belay_proto::TraceParent;
 use belay_sandbox::{Furnishing, Profile, Spec, Stdio, Terminal};
 use belay_snapshot::{Id, Store};
 use bstr::ByteSlice;
@@ -36,6 +37,7 @@ pub struct Invocation {
     pub furnishings: Vec<Furnishing>,
     /// What it is judged by. No replay is.
     pub terms: Arc<belay_invariants::Terms>,
+    pub traceparent: Option<TraceParent>,
 }
 
 impl Invocation {
@@ -79,6 +81,7 @@ impl Invocation {
             no_stdin: self.stdio.no_stdin,
             merge_output: self.stdio.merge_output,
             online: self.online,
+            traceparent: self.traceparent.map(|it| it.to_string()),
             terms: (*self.terms != Default::default())
                 .then(|| store.put(serde_json::json!(*self.terms).to_string().as_bytes()))
                 .transpose()?,
@@ -133,6 +136,7 @@ impl Invocation {
             timeout: None,
             online: run.online,
             terms: Arc::default(),
+            traceparent: None,
             ca_bundle: ca_bundle.map(|it| it.to_str_lossy().into()),
             furnishings: Vec::new(),
         })

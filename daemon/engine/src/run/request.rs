@@ -9,7 +9,7 @@ use std::{
     time::Duration,
 };
 
-use belay_proto::Locations;
+use belay_proto::{Locations, TraceParent};
 use belay_sandbox::{Grants, Stdio};
 
 use super::Invocation;
@@ -158,6 +158,8 @@ impl Request {
             online: false,
             ca_bundle: None,
             furnishings: Vec::new(),
+            traceparent: (self.variable(TraceParent::VARIABLE))
+                .and_then(|it| TraceParent::parse(it.to_str()?)),
             terms: layers.judging(&self.invariants, workspace)?.into(),
         })
     }

@@ -86,6 +86,11 @@ pub fn brief_step(store: &Store, step: &Step) -> pb::Step {
     }
     if let Some(run) = begin.action.sandbox() {
         (message.cwd, message.profile) = (run.cwd.to_vec(), run.profile_name.clone());
+        let parent = run.traceparent.clone().unwrap_or_default();
+        match verb {
+            Verb::Run => message.traceparent = parent,
+            _ => message.resident_traceparent = parent,
+        }
         match words(store, run.argv) {
             Ok(argv) => message.argv = argv,
             Err(_) if store.is_purged(run.argv) => {
@@ -98,6 +103,7 @@ pub fn brief_step(store: &Store, step: &Step) -> pb::Step {
     }
     if let Action::Call(call) = &begin.action {
         call.cwd.iter().for_each(|cwd| message.cwd = cwd.to_vec());
+        message.traceparent = call.traceparent.clone().unwrap_or_default();
         let arguments = kept(store, step, call.arguments, "arguments", &mut message.notes);
         message.call = Some(pb::ReportedCall {
             via: match call.via {

@@ -6,11 +6,15 @@ mod trial;
 
 use std::{ffi::OsString, sync::Arc, time::Duration};
 
-use belay_report::{Baseline, Report, Task, Trial};
+use belay_report::{
+    Baseline, Report, Task, Trial,
+    otlp::{self, Recorded},
+};
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
 use tokio::{sync::watch, task::JoinSet};
 
 use self::trial::Bench;
+use super::telemetry;
 use crate::{
     context::Context,
     error::{Error, Exit, Result},
@@ -46,6 +50,9 @@ pub struct Eval {
     policy: Policy,
     #[command(flatten)]
     files: files::Files,
+    /// Send the trials' spans to this OTLP/HTTP address [default: $OTEL_EXPORTER_OTLP_ENDPOINT]
+    #[arg(long, value_name = "URL", require_equals = true)]
+    otlp: Option<Option<String>>,
     /// Pass on what the agent prints, to stderr
     #[arg(short, long, conflicts_with = "quiet")]
     verbose: bool,
@@ -88,6 +95,8 @@ struct Results {
     task: Task,
     notes: Vec<String>,
     trials: Vec<(Arm, Trial)>,
+    /// Kept only for `--otlp`.
+    traces: Vec<Recorded>,
     failure: Option<Error>,
 }
 
@@ -114,6 +123,9 @@ pub async fn eval(cx: &mut Context, args: Eval) -> Result<Exit> {
     }
     let (workspace, arms) = (cx.workspace()?, args.arms());
     let baseline = args.files.prepare(&arms)?;
+    let exporter = (args.otlp.as_ref())
+        .map(|it| telemetry::required_exporter(it.as_deref()))
+        .transpose()?;
     let plain = |command: &[OsString]| {
         Ok::<_, Error>(run::unattended(args.flags.start(&workspace, command)?))
     };
@@ -166,7 +178,9 @@ pub async fn eval(cx: &mut Context, args: Eval) -> Result<Exit> {
     if !results.trials.is_empty() {
         let written = args.files.write(&report);
         cx.report(|| serde_json::json!(report), || screen::report(&report))?;
-        written?;
+        cx.out.flush()?;
+        let spans = || otlp::of_report(&report, &results.traces, telemetry::caller());
+        written.and(exporter.map_or(Ok(()), |it| telemetry::send(&it, &spans())))?;
     }
     match (caught, results.failure) {
         (Some(signal), _) => Ok(Exit::signal(signal)),
@@ -216,13 +230,22 @@ async fn run_all(
                     let (of, arm) = (args.trials, (arms.len() > 1).then(|| arm.name()));
                     out::remark(&screen::progress(&ran.trial, of, arm));
                 }
-                for gap in ran.gaps {
+                let gaps = ran
+                    .trace
+                    .judged
+                    .iter()
+                    .flat_map(|it| &it.verdict.not_covered);
+                // Only what the user's own settings have turned off is worth a note.
+                for gap in gaps.filter(|it| it.starts_with("weakened tests")) {
                     let note = format!("the verdicts do not cover {}", text::line(gap));
                     if !results.notes.contains(&note) {
                         results.notes.push(note);
                     }
                 }
                 results.task.agent = ran.agent;
+                results
+                    .traces
+                    .extend(args.otlp.is_some().then_some(ran.trace));
                 results.trials.push((arm, ran.trial));
             }
             (_, Ok(None)) => {}

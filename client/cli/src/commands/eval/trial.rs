@@ -2,18 +2,22 @@
 
 use std::{cmp::Reverse, collections::HashSet, sync::Mutex, time::Duration};
 
-use belay_report::{Finding, Outcome, Trial};
+use belay_report::{
+    Finding, Outcome, Trial,
+    otlp::{Judged, Recorded},
+};
 use belay_sdk::{
     Client, Pinned,
     v1::{
         self, Action, Ending, RunStart, Status, Step, read_trial_response::Response as Read,
-        run_response::Response, verify_response::Response as Verified,
+        run_response::Response,
     },
 };
 use tokio::sync::watch;
 
 use super::Arm;
 use crate::{
+    commands::{telemetry, verify},
     describe,
     error::{Error, Result},
     models, out, ruling, text,
@@ -42,8 +46,7 @@ pub struct Ran {
     pub trial: Trial,
     /// Its command, redacted.
     pub agent: String,
-    /// What the user's settings kept the verdict from judging.
-    pub gaps: Vec<String>,
+    pub trace: Recorded,
 }
 
 /// The check has the agent's grants, and is held to none of the flags that are about its conduct.
@@ -124,15 +127,21 @@ impl Bench {
             ..Trial::default()
         };
         // Before the check, whose own step is not the agent's to answer for.
-        let gaps = self.verify(fork, &mut trial).await?;
+        let judged = self.verify(fork).await?;
         let check = self.run("check", self.check.clone(), fork, number).await?;
         trial.check_ending = describe::ending(&check);
+        let steps = self.read(fork, &mut trial).await?;
+        trial.verdict = verify::name(judged.verdict.status()).into();
+        trial.findings = findings(&judged, &steps);
         trial.outcome = Outcome::of(check.exit_code == Some(0), &trial.findings);
-        self.read(fork, &mut trial).await?;
         Ok(Ran {
             trial,
             agent: text::command(&agent.argv),
-            gaps,
+            trace: Recorded {
+                id: agent.trace,
+                steps,
+                judged: Some(judged),
+            },
         })
     }
 
@@ -215,7 +224,7 @@ impl Bench {
         }
     }
 
-    async fn verify(&self, fork: &str, trial: &mut Trial) -> Result<Vec<String>> {
+    async fn verify(&self, fork: &str) -> Result<Judged> {
         let request = v1::VerifyRequest {
             workspace: self.check.workspace.clone(),
             environment: self.check.environment.clone(),
@@ -223,78 +232,65 @@ impl Bench {
             trial: fork.into(),
             ..Default::default()
         };
-        let mut responses = self.client.verify_with(request).await?;
-        let mut found: Vec<(String, v1::Finding)> = Vec::new();
-        let verdict = loop {
-            match responses
-                .next()
-                .await?
-                .ok_or(Error::incomplete("verdict"))?
-            {
-                Verified::Step(it) => {
-                    let id = it.step.unwrap_or_default().id;
-                    found.extend(it.findings.into_iter().map(|it| (id.clone(), it)));
-                }
-                Verified::Verdict(verdict) => break verdict,
-                Verified::Started(_) => {}
-            }
-        };
-        let name = |status: Status| status.as_str_name().trim_start_matches("STATUS_").into();
-        trial.verdict = name(verdict.status());
-        found.extend(verdict.findings.into_iter().map(|it| (String::new(), it)));
-        found.sort_by_key(|(_, it)| Reverse(it.status));
-        // Each step of an agent without hooks has one, and the trace's own finding says the same.
-        found.retain(|(_, it)| it.cause != "unannounced" || it.status() != Status::Warn);
-        trial
-            .findings
-            .extend(found.into_iter().map(|(step, it)| Finding {
-                step,
-                status: name(it.status()),
-                message: text::line(it.message),
-                check: it.check,
-                cause: it.cause,
-            }));
-        let mut gaps = verdict.not_covered;
-        gaps.retain(|it| it.contains("weakened tests"));
-        Ok(gaps)
+        telemetry::judged(self.client.verify_with(request).await?).await
     }
 
-    async fn read(&self, fork: &str, trial: &mut Trial) -> Result<()> {
+    /// Adds what it did to `trial`, and returns the agent's steps.
+    async fn read(&self, fork: &str, trial: &mut Trial) -> Result<Vec<Step>> {
         let mut responses = self.client.read_trial(&self.pinned, fork).await?;
-        let mut is_agents = true;
+        let (mut steps, mut is_agents) = (Vec::new(), true);
         while let Some(response) = responses.next().await? {
-            let (step, written) = match response {
-                Read::Diff(diff) => {
-                    trial.patch += &text::block(diff.patch);
-                    continue;
-                }
-                Read::Step(it)
-                    if it
-                        .step
-                        .as_ref()
-                        .is_some_and(|it| it.action() == Action::Run) =>
-                {
-                    (trial.check_output, is_agents) = (text::block(it.output_tail), false);
-                    continue;
-                }
-                Read::Step(it) => (it.step.unwrap_or_default(), it.written),
-            };
-            trial.steps.extend(is_agents.then(|| {
-                belay_report::Step {
-                    title: match step.action() {
-                        Action::Unannounced => "(unannounced)".into(),
-                        _ => describe::title(&step),
-                    },
-                    ending: describe::ending(&step),
-                    refused: ruling::is_refused(&step),
-                    written: (written
-                        .into_iter()
-                        .map(|it| (text::line(it.path), it.digest)))
-                    .collect(),
-                    id: step.id,
-                }
-            }));
+            match response {
+                Read::Diff(diff) => trial.patch += &text::block(diff.patch),
+                Read::Step(it) => match it.step.ok_or(Error::incomplete("step"))? {
+                    check if check.action() == Action::Run => {
+                        (trial.check_output, is_agents) = (text::block(it.output_tail), false);
+                    }
+                    step if is_agents => {
+                        trial.steps.push(reported(&step, it.written));
+                        steps.push(step);
+                    }
+                    _ => {}
+                },
+            }
         }
-        Ok(())
+        Ok(steps)
     }
+}
+
+fn reported(step: &Step, written: Vec<v1::Written>) -> belay_report::Step {
+    belay_report::Step {
+        id: step.id.clone(),
+        title: match step.action() {
+            Action::Unannounced => "(unannounced)".into(),
+            _ => describe::title(step),
+        },
+        ending: describe::ending(step),
+        refused: ruling::is_refused(step),
+        written: (written
+            .into_iter()
+            .map(|it| (text::line(it.path), it.digest)))
+        .collect(),
+    }
+}
+
+/// Worst first, and then in the order of the steps.
+fn findings(judged: &Judged, steps: &[Step]) -> Vec<Finding> {
+    let of_steps = steps
+        .iter()
+        .filter_map(|it| Some((&*it.id, &judged.steps.get(&it.id)?.findings)));
+    let all = of_steps.chain([("", &judged.verdict.findings)]);
+    let mut found =
+        Vec::from_iter(all.flat_map(|(step, found)| found.iter().map(move |it| (step, it))));
+    found.sort_by_key(|(_, it)| Reverse(it.status));
+    // Each step of an agent without hooks has one, and the trace's own finding says the same.
+    found.retain(|(_, it)| it.cause != "unannounced" || it.status() != Status::Warn);
+    let findings = found.into_iter().map(|(step, it)| Finding {
+        step: step.into(),
+        status: verify::name(it.status()).into(),
+        message: text::line(&it.message),
+        check: it.check.clone(),
+        cause: it.cause.clone(),
+    });
+    findings.collect()
 }
