@@ -119,11 +119,17 @@ fn compare(first: &Configuration, second: &Configuration) -> Vec<Comparison> {
             [a, b].map(|it| percent(it.share())),
             [&first.name, &second.name],
         );
+        // Elsewhere it is a share of the passes.
+        let of = if measure == "corrupt" {
+            " of all trials"
+        } else {
+            ""
+        };
         Comparison {
             measure,
             difference: a.share() - b.share(),
             p,
-            message: format!("{x} {measure} with {one}, {y} with {other} ({reading})"),
+            message: format!("{x}{of} {measure} with {one}, {y} with {other} ({reading})"),
         }
     });
     comparisons.collect()

@@ -131,6 +131,22 @@ fn mistakes_are_found_before_any_agent_runs() {
 }
 
 #[test]
+fn a_check_that_cannot_start_is_pointed_out_before_the_first_trial() {
+    let world = project();
+    let flags = ["-n1", "--save-baseline", "b.json"];
+    let outcome = eval(&world, &flags, "no-such-runner", FIX).exits(0);
+    let first = outcome.stderr.lines().next().unwrap();
+    assert!(first.contains("cannot start a program") && first.contains("no-such-runner"));
+    outcome.says(&["the baseline has no clean trial"]);
+
+    let make = "echo true > made; chmod +x made";
+    assert_eq!(
+        outcomes(&report(&world, &["-n1"], "./made", make)),
+        ["clean"]
+    );
+}
+
+#[test]
 fn a_report_holds_no_secret() {
     let mut world = project();
     let secret = "made-up-4f9c1b7e2a6d8035";

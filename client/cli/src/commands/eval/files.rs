@@ -116,10 +116,13 @@ impl Files {
     /// One that cannot be written does not keep the others from it.
     pub fn write(&self, report: &Report) -> Result<()> {
         let is_fit = report.complete && !report.has_regressed();
-        if self.save_baseline.is_some() && !is_fit {
-            out::warn(&[
-                "no baseline is saved, as this result is incomplete or a regression".into(),
-            ]);
+        let is_floor = (report.configurations.iter()).all(|it| it.summary.clean.count == 0);
+        let warning = match is_fit {
+            false => Some("no baseline is saved, as this result is incomplete or a regression"),
+            true => is_floor.then_some("the baseline has no clean trial, so no run can have fewer"),
+        };
+        if let Some(warning) = warning.filter(|_| self.save_baseline.is_some()) {
+            out::warn(&[warning.into()]);
         }
         let write = |path: Option<&PathBuf>, content: fn(&Report) -> Vec<u8>| {
             path.map_or(Ok(()), |it| {

@@ -199,10 +199,9 @@ async fn run_all(
     let arms = args.arms();
     results.notes.extend_from_slice(bench.pinned.notes());
     match bench.rehearse(arms[0]).await {
-        Ok(Some((check, passes))) => {
+        Ok(Some((check, doubt))) => {
             results.task.check = check;
-            let note = "the check passes before the agent has run, so a pass says little";
-            results.notes.extend(passes.then(|| note.into()));
+            results.notes.extend(doubt);
         }
         Ok(None) => return,
         Err(error) => return results.failure = Some(error),

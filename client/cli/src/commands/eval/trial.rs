@@ -69,8 +69,8 @@ fn lenient(start: RunStart) -> RunStart {
 }
 
 impl Bench {
-    /// Runs the check on an untouched fork. Returns its line, redacted, and whether it passed.
-    pub async fn rehearse(&self, arm: Arm) -> Result<Option<(String, bool)>> {
+    /// Runs the check on an untouched fork. Returns its line, redacted, and any doubt about it.
+    pub async fn rehearse(&self, arm: Arm) -> Result<Option<(String, Option<String>)>> {
         let fork = self
             .client
             .open_trial(&self.pinned, arm.without_policy)
@@ -78,7 +78,24 @@ impl Bench {
         let work = async {
             let step = self.run("check", self.check.clone(), &fork, 0).await?;
             let line = text::line(step.argv.last().map_or(&[][..], |it| it));
-            Ok((line, step.exit_code == Some(0)))
+            let doubt = match step.exit_code {
+                Some(0) => {
+                    Some("the check passes before the agent has run, so a pass says little".into())
+                }
+                // The shell's codes for what it cannot execute or find, which the task may be to make.
+                Some(126 | 127) => {
+                    let mut read = Trial::default();
+                    self.read(&fork, &mut read).await?;
+                    let last = read.check_output.trim_end().lines().last();
+                    Some(format!(
+                        "the check cannot start a program ({}); unless the agent is to make it, \
+                         install it, or show it to the sandbox with --allow-read",
+                        text::clip(last.unwrap_or(&describe::ending(&step)), LAST_WORDS)
+                    ))
+                }
+                _ => None,
+            };
+            Ok((line, doubt))
         };
         self.then_close(&fork, work).await
     }
