@@ -22,7 +22,7 @@ pub(crate) const STAND_INS: &str = "5,000 secrets";
 
 /// One content can be many files.
 const MAX_CHECKOUT_BYTES: u64 = 4 << 30;
-const MAX_STAND_INS: usize = 5000;
+pub(crate) const MAX_STAND_INS: usize = 5000;
 const MAX_ROOTS: usize = 8;
 /// A little more than a snapshot's own.
 const MAX_DEPTH: usize = 132;

@@ -1,5 +1,7 @@
 use std::{io, path::PathBuf};
 
+const MAX_QUOTED_BYTES: usize = 300;
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
@@ -12,7 +14,7 @@ pub enum Error {
     Damaged(String),
     #[error("a case holds at most {0}")]
     TooLarge(&'static str),
-    #[error("`{0}` cannot be a case's name")]
+    #[error("`{}` cannot be a case's name", .0.escape_debug())]
     Name(String),
     #[error("{0}")]
     Label(&'static str),
@@ -37,8 +39,11 @@ pub enum Error {
 }
 
 impl Error {
-    pub(crate) fn damaged(how: impl ToString) -> Self {
-        Self::Damaged(how.to_string())
+    /// `how` may quote the file, so only its start is kept, on one line.
+    pub fn damaged(how: impl ToString) -> Self {
+        let how = how.to_string();
+        let start = &how[..how.floor_char_boundary(MAX_QUOTED_BYTES)];
+        Self::Damaged(start.replace(char::is_control, " "))
     }
 
     /// What the user can do about it.

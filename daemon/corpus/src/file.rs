@@ -9,7 +9,10 @@ use sha2::{Digest, Sha256};
 
 use crate::{
     Body, Error, Head, Result,
-    check::{BYTES, ITEMS, MAX_BYTES, MAX_ITEMS, MAX_SNAPSHOTS, SNAPSHOTS, within},
+    check::{
+        BYTES, ITEMS, MAX_BYTES, MAX_ITEMS, MAX_SNAPSHOTS, MAX_STAND_INS, SNAPSHOTS, STAND_INS,
+        within,
+    },
 };
 
 const MAGIC: &str = "belay-case";
@@ -118,6 +121,15 @@ impl Case {
         Ok(Self { head, body })
     }
 
+    /// Sets what the head repeats of the body.
+    pub fn summarise(&mut self) {
+        let Self { head, body } = self;
+        let steps = body.records.iter().filter(|it| it.get("begin").is_some());
+        head.steps = steps.count() as u64;
+        head.workspace = String::from_utf8_lossy(&body.workspace).into();
+        head.left_out = body.left_out();
+    }
+
     /// Writes nothing that [`Self::read`] would refuse.
     pub fn write(&self, mut to: impl Write) -> Result<()> {
         self.body.check()?;
@@ -164,6 +176,7 @@ fn check_weight(body: &[u8]) -> Result<()> {
     struct Parts<'a> {
         #[serde(borrow)]
         settings: &'a RawValue,
+        stand_ins: &'a RawValue,
         records: &'a RawValue,
         snapshots: &'a RawValue,
     }
@@ -177,10 +190,14 @@ fn check_weight(body: &[u8]) -> Result<()> {
         VALUES,
     )?;
     // A list of nothing takes no memory, however long it is.
-    let snapshots = parts.snapshots.get();
-    let outer: Vec<IgnoredAny> = serde_json::from_str(snapshots).map_err(Error::damaged)?;
-    within(outer.len() <= MAX_SNAPSHOTS, SNAPSHOTS)?;
-    let inner: Vec<Vec<IgnoredAny>> = serde_json::from_str(snapshots).map_err(Error::damaged)?;
+    let length = |list: &RawValue| {
+        let items = serde_json::from_str::<Vec<IgnoredAny>>(list.get());
+        items.map(|it| it.len()).map_err(Error::damaged)
+    };
+    within(length(parts.stand_ins)? <= MAX_STAND_INS, STAND_INS)?;
+    within(length(parts.snapshots)? <= MAX_SNAPSHOTS, SNAPSHOTS)?;
+    let inner: Vec<Vec<IgnoredAny>> =
+        serde_json::from_str(parts.snapshots.get()).map_err(Error::damaged)?;
     within(
         inner.iter().map(Vec::len).sum::<usize>() <= MAX_ITEMS,
         ITEMS,

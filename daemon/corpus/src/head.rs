@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result};
+use crate::{Error, Result, check::within};
 
 const MAX_NAME_BYTES: usize = 64;
 const MAX_NOTE_BYTES: usize = 4096;
@@ -97,6 +97,7 @@ impl Head {
         if check_name(&self.name)? != self.name {
             return Err(Error::Name(self.name.clone()));
         }
+        within(self.verdict.findings.len() <= MAX_FINDINGS, "200 findings")?;
         self.label.as_ref().map_or(Ok(()), Label::check)
     }
 }

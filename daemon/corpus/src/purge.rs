@@ -34,7 +34,7 @@ impl Case {
         let quoting = contents.filter(|(index, it)| !files.contains(index) && quotes(it));
         versions.extend(quoting.map(|(index, _)| index));
         self.body.erase(&versions);
-        self.head.left_out = self.body.left_out();
+        self.summarise();
         let texts = self
             .head
             .verdict

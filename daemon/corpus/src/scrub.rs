@@ -40,8 +40,7 @@ impl Case {
         for text in findings.chain(head.label.as_mut().map(|it| &mut it.note)) {
             *text = secrets.redact_str(text).into();
         }
-        head.workspace = String::from_utf8_lossy(&self.body.workspace).into();
-        head.left_out = self.body.left_out();
+        self.summarise();
         Ok(())
     }
 }

@@ -83,8 +83,13 @@ fn what_is_no_whole_case_is_refused() {
     let whole = std::fs::read(export(&world, "fine")).unwrap();
     world.write("cut", &whole[..whole.len() - 20]);
     world.write("newer", "{\"magic\":\"belay-case\",\"version\":2}\n");
+    world.write("odd", &whole);
+    edit(&world.workspace.join("odd"), |case| {
+        case.body.settings = json!("long\n".repeat(200_000))
+    });
     world.host("mkfifo pipe; mkdir none");
     for (file, why) in [
+        ("odd", "odd: it is damaged: invalid type"),
         ("cut", "damaged"),
         ("newer", "upgrade Belay"),
         ("pipe", "not a Belay case"),
@@ -141,11 +146,14 @@ fn a_case_cannot_lie_over_the_users_home() {
     add(&world, "fine", &["true"]);
     let file = export(&world, "fine");
     edit(&file, |case| {
-        case.body.workspace = text(&world.home).as_bytes().into()
+        case.body.workspace = text(&world.home).as_bytes().into();
+        case.head.steps = 99;
     });
-    world
-        .ctl(&["corpus", "import", "--force", &text(file)])
-        .ok();
+    let listed = world.json(&["corpus", "import", "--force", &text(file)])[0].take();
+    assert_eq!(
+        json!([listed["workspace"], listed["steps"]]),
+        json!([world.home, 1])
+    );
     let told = world.ctl(&["corpus", "run"]).exits(3).stdout;
     assert!(told.contains("cannot be a workspace"), "{told}");
 }

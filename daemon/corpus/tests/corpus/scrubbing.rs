@@ -89,7 +89,8 @@ fn a_compressed_file_goes_only_if_it_holds_one() {
             .unwrap();
         encoder.finish().unwrap()
     };
-    let kinds: [&dyn Fn(&str) -> Vec<u8>; 5] = [&zlib, &gzip, &pack, &zip, &committed_zip];
+    type Compress<'a> = &'a dyn Fn(&str) -> Vec<u8>;
+    let kinds: [Compress<'_>; 5] = [&zlib, &gzip, &pack, &zip, &committed_zip];
     for compress in kinds {
         let clean = compress("nothing to hide ");
         assert_eq!(scrubbed(case(&clean)).body.contents, [clean]);

@@ -63,10 +63,15 @@ pub(super) fn fails_by_running(finding: &corpus::Finding) -> bool {
 }
 
 fn damaged(how: impl ToString) -> Error {
-    Error::usage(
-        format!("the case is damaged: {}", how.to_string()),
-        "add or import it again",
-    )
+    corpus::Error::damaged(how).into()
+}
+
+impl Settings {
+    pub(super) fn of(body: &corpus::Body) -> corpus::Result<Self> {
+        let settings = Self::deserialize(&body.settings).map_err(corpus::Error::damaged)?;
+        settings.tests.check().map_err(corpus::Error::damaged)?;
+        Ok(settings)
+    }
 }
 
 impl Engine {
@@ -84,9 +89,7 @@ impl Engine {
         let (Case { head, body }, dir) = (case, case.body.workspace.as_path());
         let home = variable(caller.environment, "HOME").map(Path::new);
         check_fit_for_steps(dir, home, &self.locations)?;
-        let mut settings: Settings =
-            serde_json::from_value(body.settings.clone()).map_err(damaged)?;
-        settings.tests.check().map_err(damaged)?;
+        let mut settings = Settings::of(body)?;
         let mut options = statement::Options {
             tests: settings.run_tests,
             environment: caller.environment.into(),

@@ -112,6 +112,11 @@ impl Engine {
         force: bool,
     ) -> Result<(Head, bool)> {
         let mut case = Case::open(absolute(file)?)?;
+        judge::Settings::of(&case.body).map_err(|cause| belay_corpus::Error::In {
+            file: file.into(),
+            cause: cause.into(),
+        })?;
+        case.summarise();
         if !name.is_empty() {
             case.head.name = check_name(name)?;
         }
