@@ -199,6 +199,17 @@ impl<'a> Scan<'a> {
         // A repository is stored even inside a derived directory: its config and hooks get judged.
         let inherited = at.in_derived && !may_be_dot_git(at.name);
         let mut entry = at.blank(&stat, inherited || self.rules.excludes(&at.path));
+        if let (Source::Checkout { .. }, Some(old)) = (self.source, &at.old) {
+            // As an untouched file does, or no subtree of a checkout would equal its snapshot's.
+            let keeps_inode = match (disk::file_type(&stat), &old.body) {
+                (FileType::Directory, Body::Dir(_)) => true,
+                (FileType::Symlink, Body::Symlink(_)) => entry.links.max(old.links) == 1,
+                _ => false,
+            };
+            if keeps_inode {
+                entry.inode = old.inode;
+            }
+        }
         entry.body = match disk::file_type(&stat) {
             FileType::Directory if at.depth >= DEPTH_LIMIT => Body::Unstored(Unstored::TooDeep),
             FileType::Directory => return self.dir(at, &stat, entry).map(Some),

@@ -303,7 +303,8 @@ impl Tracker {
         let Some(head) = self.head else {
             return Ok(false);
         };
-        for root in self.dirs().iter() {
+        // Nothing moves a fork, and its snapshots have the workspace's inode numbers.
+        for root in self.roots.iter().filter(|_| self.fork.is_none()) {
             let on_disk = rustix::fs::lstat(&root.dir).ok().map(|stat| stat.st_ino);
             if self.store.child(head, &root.name)?.map(|entry| entry.inode) != on_disk {
                 return Ok(false);
