@@ -301,3 +301,22 @@ fn late_hints_follow_a_workspace_that_was_replaced() {
     assert_eq!(bench.changed(before, after), ["new", "old"]);
     assert_eq!(bench.tracker.unwatched(), None);
 }
+
+#[test]
+fn a_fork_differs_from_its_snapshot_only_where_it_was_written() {
+    let mut bench = Bench::new();
+    bench.write("kept/deep/file", "1");
+    bench.write("written/file", "2");
+    symlink("deep", bench.work.join("kept/link")).unwrap();
+    let base = bench.snapshot();
+    let mut pool = belay_snapshot::Pool::new(bench.store.clone(), bench.dir.path().join("pool"));
+    let kept = |snapshot| bench.store.lookup(snapshot, b"0/kept").unwrap().unwrap();
+    pool.attend_in_place(&bench.roots, &rules(), base, |dirs, fork| {
+        assert_eq!(fork.snapshot().unwrap(), base);
+        fs::write(dirs[0].join("written/file"), "3").unwrap();
+        let after = fork.snapshot().unwrap();
+        assert_eq!(bench.changed(base, after), ["written/file"]);
+        assert_eq!(kept(after), kept(base));
+    })
+    .unwrap();
+}
