@@ -9,6 +9,7 @@ mod fixture;
 mod footprint;
 #[path = "../harness/mod.rs"]
 mod harness;
+mod hook;
 mod judging;
 mod large;
 mod mcp;
@@ -33,7 +34,7 @@ struct Section {
     measure: fn(&mut Table),
 }
 
-const SECTIONS: [Section; 10] = [
+const SECTIONS: [Section; 11] = [
     Section {
         name: "overhead",
         peers: &["bwrap"],
@@ -43,6 +44,11 @@ const SECTIONS: [Section; 10] = [
         name: "service",
         peers: &[],
         measure: service::measure,
+    },
+    Section {
+        name: "hook",
+        peers: &[],
+        measure: hook::measure,
     },
     Section {
         name: "decision",

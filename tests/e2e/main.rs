@@ -3,6 +3,7 @@
 #[path = "../harness/mod.rs"]
 mod harness;
 
+mod agents;
 mod api;
 mod audit;
 mod business;

@@ -32,10 +32,11 @@ pub use self::{
     tools::{Outcome, find, require, require_that, wait_for},
 };
 
-const BINARIES: [&str; 3] = [
+const BINARIES: [&str; 4] = [
     env!("CARGO_BIN_EXE_belayctl"),
     env!("CARGO_BIN_EXE_belayd"),
     env!("CARGO_BIN_EXE_belay-launcher"),
+    env!("CARGO_BIN_EXE_belay-hook"),
 ];
 
 /// Variables that find toolchains, and where each is in the real home if it is unset.

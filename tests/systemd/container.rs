@@ -75,6 +75,7 @@ impl Container {
             "belayd",
             "belay-classifier",
             "belay-launcher",
+            "belay-hook",
             "belay-mcp-bridge",
         ]
         .map(|name| binaries().join(name));

@@ -11,7 +11,7 @@ use crate::record::is_default;
 pub struct ModelCall {
     pub unix_ms: i64,
     pub host: String,
-    /// `openai_chat`, `openai_responses` or `anthropic_messages`.
+    /// `openai_chat`, `openai_responses`, `anthropic_messages` or `google_gemini`.
     pub api: String,
     /// Empty if neither the request nor the reply named it.
     pub model: String,

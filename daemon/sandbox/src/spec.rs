@@ -41,7 +41,8 @@ pub struct Spec<'a> {
 /// Something that is shown at `/.belay/NAME`.
 #[derive(Clone, Debug)]
 pub struct Furnishing {
-    /// Relative; it may have directories.
+    /// It may have directories. An absolute one is shown at that very path, unless the host's
+    /// directory is in view there and has no such file to cover.
     pub name: String,
     pub what: Furniture,
 }
@@ -148,8 +149,10 @@ impl Spec<'_> {
             "the fork and the workspace differ in their number of roots"
         } else if !is_name(self.key) || !is_name(self.profile.name()) {
             "the workspace's key and the profile's name must be usable as file names"
-        } else if !(self.furnishings.iter()).all(|it| it.name.split('/').all(is_name)) {
-            "a furnishing's name must be a plain relative path"
+        } else if !(self.furnishings.iter())
+            .all(|it| it.name.trim_start_matches('/').split('/').all(is_name))
+        {
+            "a furnishing's name must be a plain path"
         } else if !self.furnishings.is_empty() && cfg!(target_os = "macos") {
             "on macOS a sandbox cannot be given a socket or files under /.belay"
         } else if !self.furnishings.is_empty() && !self.profile.uses_namespaces() {

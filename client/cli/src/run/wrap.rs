@@ -20,17 +20,22 @@ const ITEMS_SHOWN: usize = 3;
 
 #[derive(Debug, clap::Args)]
 pub struct Wrap {
+    /// Which agent it is, if the program's name does not say
+    #[arg(long, value_name = "AGENT", ignore_case = true, value_parser = ["claude", "codex", "gemini", "none"])]
+    preset: Option<String>,
     #[command(flatten)]
     run: args::Run,
 }
 
-pub async fn wrap(cx: &mut Context, Wrap { run }: Wrap) -> Result<Exit> {
+pub async fn wrap(cx: &mut Context, Wrap { preset, run }: Wrap) -> Result<Exit> {
     // A dry run is in no trace, so it has no steps to cut.
     if run.dry_run {
         return super::run(cx, run).await;
     }
     let streams = Streams::inspect(cx.json);
-    let start = resident(request(&cx.workspace()?, &run, &streams)?)?;
+    let mut start = request(&cx.workspace()?, &run, &streams)?;
+    let preset = preset.unwrap_or_default().to_lowercase();
+    start.resident = Some(Resident::Wrap(WrapOptions { preset }));
     let manner = Manner {
         quiet: run.quiet,
         summary: screen,

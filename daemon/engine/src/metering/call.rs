@@ -30,7 +30,12 @@ pub struct Call {
 
 impl Call {
     /// The error says why a budget refuses the call.
-    pub fn begin(meter: &Meter, host: &str, api: Api, request: Request) -> Result<Self, String> {
+    pub fn begin(
+        meter: &Meter,
+        host: &str,
+        (api, name): (Api, &str),
+        request: Request,
+    ) -> Result<Self, String> {
         let (shared, unix_ms) = (&*meter.0, now_ms());
         let mut call = Self {
             meter: meter.clone(),
@@ -43,7 +48,7 @@ impl Call {
             record: ModelCall {
                 unix_ms,
                 host: host.into(),
-                api: api.name().into(),
+                api: name.into(),
                 ..ModelCall::default()
             },
             started: Instant::now(),

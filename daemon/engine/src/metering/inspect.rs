@@ -32,7 +32,7 @@ impl Inspector for Meter {
             let length = length.and_then(|it| it.to_str().ok()?.parse().ok());
             body.map_or_else(|| Request::unreadable(length.unwrap_or(0)), Request::read)
         };
-        let (api, request) = match endpoint(head) {
+        let (api, mut request) = match endpoint(head) {
             None => return Ok(Watch::default()),
             Some(Endpoint::Unmetered(api, what)) => {
                 self.allow_unmetered(head, api, what)?;
@@ -50,7 +50,16 @@ impl Inspector for Meter {
             // It could be asking for a background response.
             self.forbid_unmetered(head, api, "a request in this Content-Encoding")?;
         }
-        let call = Call::begin(self, head.host, api, request);
+        let is_gemini = head.path.to_lowercase().ends_with("generatecontent");
+        if is_gemini {
+            request.name_model_by_path(head.path);
+        }
+        let name = if is_gemini {
+            "google_gemini"
+        } else {
+            api.name()
+        };
+        let call = Call::begin(self, head.host, (api, name), request);
         Ok(Watch {
             tap: Some(Box::new(call.map_err(|why| self.veto(head, api, why))?)),
             body: None,

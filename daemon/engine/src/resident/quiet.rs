@@ -35,6 +35,11 @@ impl Resident {
         self.judge_unannounced(locked)
     }
 
+    /// To what was done outside any call, for a model that makes no further one.
+    pub fn take_objections(&self) -> Vec<String> {
+        mem::take(&mut self.live.lock().objections)
+    }
+
     /// Returns the last of them.
     pub(super) fn judge_unannounced(&self, mut locked: Locked<'_>) -> Result<Option<Step>> {
         let mut steps = mem::take(&mut self.tenancy(&mut locked)?.unjudged);

@@ -39,6 +39,8 @@ pub struct Request {
     /// Whatever the profile and the flags grant.
     pub read_only: bool,
     pub offline: bool,
+    /// For an agent with a preset.
+    pub lookout: Option<std::sync::Arc<crate::wrap::Lookout>>,
     /// An id, or empty for the current trace.
     pub trace: String,
     pub umask: u32,

@@ -235,6 +235,7 @@ pub(super) fn request(start: pb::RunStart) -> Result<Request> {
         time_limit: (start.time_limit_ms > 0).then(|| Duration::from_millis(start.time_limit_ms)),
         read_only: start.read_only,
         offline: start.offline,
+        lookout: None,
         trace: start.trace,
         umask: start.umask.unwrap_or(0o022),
         stdio: Stdio {

@@ -10,5 +10,5 @@ mod trust;
 
 pub use check::Checked;
 pub use exam::{Selection, Subject, SuiteRun};
-pub use record::Stated;
+pub use record::{Stated, TEXT_LIMIT};
 pub use traces::{Options, Span};

@@ -10,7 +10,7 @@ use crate::{
     workspace::{Workspace, check_fit_for_steps},
 };
 
-const TEXT_LIMIT: usize = 256 << 10;
+pub const TEXT_LIMIT: usize = 256 << 10;
 
 /// A statement in full.
 pub struct Stated {

@@ -17,6 +17,9 @@ pub(super) struct Coverage {
     by_outcome: usize,
     online: usize,
     pub(super) wrote_outside: usize,
+    pub(super) unrepeated_calls: usize,
+    pub(super) untold_outputs: usize,
+    pub(super) untold_exit_codes: usize,
 }
 
 impl Coverage {
@@ -65,6 +68,18 @@ impl Coverage {
             (
                 self.wrote_outside,
                 "what steps wrote to granted paths outside the workspace",
+            ),
+            (
+                self.unrepeated_calls,
+                "what an agent's calls came to, other than its finished commands and its edits to recorded files",
+            ),
+            (
+                self.untold_outputs,
+                "the output of commands of which the agent reported only a part",
+            ),
+            (
+                self.untold_exit_codes,
+                "the exit codes of commands for which the agent reported none",
             ),
             (
                 self.online,

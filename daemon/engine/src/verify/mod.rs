@@ -1,6 +1,7 @@
 //! Verifying traces: that they are whole, and that each step does again what it did.
 
 mod coverage;
+mod hooked;
 mod integrity;
 mod mcp;
 mod replay;
@@ -8,7 +9,7 @@ mod runs;
 
 use std::{collections::HashSet, sync::Arc};
 
-use belay_journal::record::{Action, Effects, Ending, Kind, Stream};
+use belay_journal::record::{Action, Effects, Ending, Kind, Stream, Via};
 use belay_snapshot::Entry;
 use belay_verify::{Cause, Check, Finding, Status};
 use coverage::Coverage;
@@ -272,6 +273,9 @@ impl Replayer<'_> {
                 cannot(Cause::Interactive, "somebody typed into it")
             }
             (Action::Run(run), _) => self.replay(step, run, end, coverage),
+            (Action::Call(call), _) if call.via == Via::Hook => {
+                self.check_hooked(step, call, end, coverage)
+            }
             (Action::Call(_), _) => {
                 cannot(Cause::ReplayFailed, "calls of this kind cannot be replayed")
             }

@@ -49,8 +49,20 @@ impl Replayer<'_> {
         end: &End,
         coverage: &mut Coverage,
     ) -> Result<Vec<Finding>> {
+        let invocation = Invocation::load(&self.engine.store, run)?;
+        self.replay_as(step, invocation, end, coverage, &|_, _| {})
+    }
+
+    /// `fit` puts the record and a replay, in that order, into the terms that they are compared in.
+    pub(super) fn replay_as(
+        &self,
+        step: &Step,
+        mut invocation: Invocation,
+        end: &End,
+        coverage: &mut Coverage,
+        fit: &dyn Fn(&mut Run, &mut Run),
+    ) -> Result<Vec<Finding>> {
         let (store, roots) = (&*self.engine.store, &step.roots);
-        let mut invocation = Invocation::load(store, run)?;
         let argv: Vec<Vec<u8>> = invocation
             .argv
             .iter()
@@ -107,7 +119,7 @@ impl Replayer<'_> {
             keep_tmp: false,
         };
 
-        let mut replays = Vec::new();
+        let (mut replays, changes) = (Vec::new(), recorded.run.changes.clone());
         let mut hit = end.effects.usage.iter().flat_map(|usage| &usage.hit);
         let mut obstructed = hit.any(|limit| limit != Limit::Cpus.name());
         for layering in [Layering::Overlay, Layering::Plain] {
@@ -136,6 +148,8 @@ impl Replayer<'_> {
                 self.probe(&mut forks, &job, &dir, &mut replayed)?;
                 self.probe(&mut forks, &job, &dir, &mut recorded)?;
             }
+            recorded.run.changes.clone_from(&changes);
+            fit(&mut recorded.run, &mut replayed.run);
             if let Comparison::Same { by } =
                 belay_verify::compare(&argv, &recorded.run, &replayed.run, &read)
             {

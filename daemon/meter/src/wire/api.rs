@@ -44,6 +44,9 @@ impl Endpoint {
         }
         Some(match parts[..] {
             [.., "chat" | "v1", "completions"] => Self::Call(Api::Chat),
+            // Gemini's tokens divide as those of Chat do.
+            [.., last] if last.ends_with(":generatecontent") => Self::Call(Api::Chat),
+            [.., last] if last.ends_with(":streamgeneratecontent") => Self::Call(Api::Chat),
             [.., "completions"] => Self::Perhaps(Api::Chat),
             [.., "v1", "responses"] | [.., "responses", "compact"] => Self::Call(Api::Responses),
             [.., "responses"] => Self::Perhaps(Api::Responses),

@@ -49,7 +49,7 @@ impl Facts {
         let unless = |usual: &[&str]| Some(word()).filter(|it| !usual.contains(&&**it));
         match (path, text) {
             (_, b"") => {}
-            (b".model", _) => self.model = Some(word()),
+            (b".model" | b".modelVersion", _) => self.model = Some(word()),
             (b".service_tier" | b".usage.service_tier", _) => {
                 self.tiers[0] = unless(&["auto", "default", "standard"]);
             }
@@ -68,6 +68,8 @@ impl Facts {
             | (b".error.message" | b".error", _) => self.outcome = Some(Outcome::Failed),
             (b".status", b"incomplete") => self.ended(Outcome::Incomplete),
             (b".status", b"completed") => self.ended(Outcome::Completed),
+            (b".candidates[].finishReason", b"STOP") => self.ended(Outcome::Completed),
+            (b".candidates[].finishReason", _) => self.ended(Outcome::Incomplete),
             (b".choices[].finish_reason" | b".stop_reason" | b".delta.stop_reason", reason) => {
                 self.ended(match reason {
                     b"length" | b"content_filter" | b"max_tokens" | b"refusal" => {
@@ -101,18 +103,23 @@ fn is_generated(path: &[u8]) -> bool {
     );
     (text || thought) && roots.iter().any(|root| path.starts_with(root))
         || path.starts_with(b".content[].input.")
+        || path.ends_with(b".candidates[].content.parts[].text")
 }
 
 impl Sink for Facts {
     fn wants_object(&self, path: &[u8]) -> bool {
         matches!(path, b".usage" | b".response.usage" | b".message.usage")
+            || matches!(path, b".usageMetadata" | b".response.usageMetadata")
     }
 
     fn value(&mut self, path: &[u8], value: Value<'_>) {
         match value {
             Value::Object(bytes) => {
                 if let Ok(usage) = serde_json::from_slice(bytes) {
-                    self.reported.update(self.api, &usage);
+                    match path.ends_with(b"Metadata") {
+                        true => self.reported.update_from_gemini(&usage),
+                        false => self.reported.update(self.api, &usage),
+                    }
                     // That of `message_start` is from before anything was generated.
                     self.usage_is_final = path != b".message.usage" && self.reported.has_output();
                 }

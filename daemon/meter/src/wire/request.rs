@@ -36,6 +36,14 @@ impl Request {
         }
     }
 
+    /// Gemini's API has it in the path, as in `/v1beta/models/NAME:generateContent`.
+    pub fn name_model_by_path(&mut self, path: &str) {
+        let named = path
+            .rsplit_once("/models/")
+            .and_then(|(_, rest)| rest.split_once(':'));
+        self.model = named.map(|(model, _)| name(model)).or(self.model.take());
+    }
+
     /// A guess at the prompt's tokens.
     pub fn input_tokens(&self) -> u64 {
         tokens_in(self.text_bytes).max(1)

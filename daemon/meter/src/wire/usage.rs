@@ -78,6 +78,19 @@ impl Reported {
         }
     }
 
+    /// Gemini's `usageMetadata`. Its total includes the thoughts, which its output does not.
+    pub fn update_from_gemini(&mut self, usage: &Value) {
+        for (field, pointer) in [
+            (&mut self.input, "/promptTokenCount"),
+            (&mut self.output, "/candidatesTokenCount"),
+            (&mut self.total, "/totalTokenCount"),
+            (&mut self.cache_read, "/cachedContentTokenCount"),
+            (&mut self.reasoning, "/thoughtsTokenCount"),
+        ] {
+            *field = count(usage, pointer).or(*field);
+        }
+    }
+
     fn pass(api: Api, usage: &Value) -> Used {
         let mut reported = Self::default();
         reported.update(api, usage);

@@ -338,3 +338,25 @@ proptest! {
         prop_assert!(reading.estimated || reading.tokens() == read(api, 200, body, true).tokens());
     }
 }
+
+#[test]
+fn geminis_usage_is_read_bare_or_wrapped() {
+    let usage = json!({
+        "promptTokenCount": 1000, "cachedContentTokenCount": 400, "candidatesTokenCount": 20,
+        "thoughtsTokenCount": 80, "totalTokenCount": 1100,
+    });
+    let candidate = json!({"content": {"parts": [{"text": "Hi"}]}, "finishReason": "STOP"});
+    let bare = json!({"candidates": [candidate], "usageMetadata": usage, "modelVersion": "gemini-3.5-flash"});
+    let wrapped = json!({"response": bare});
+    for body in [bare.to_string(), format!("data: {wrapped}\r\n\r\n")] {
+        let mut reply = Reply::new(Api::Chat, 200, "");
+        reply.push(body.as_bytes());
+        let reading = reply.finish(&Default::default(), true);
+        assert_eq!(counts(&reading), [600, 400, 0, 0, 100, 80]);
+        assert_eq!(
+            (reading.outcome, reading.estimated),
+            (Outcome::Completed, false)
+        );
+        assert_eq!(microdollars(&reading), 900 + 60 + 900);
+    }
+}

@@ -7,6 +7,10 @@ use crate::{Error, Furniture};
 impl View<'_> {
     pub(super) fn add_furnishings(&mut self) -> Result<(), Error> {
         for furnishing in self.spec.furnishings {
+            let at = furnishing.path();
+            if self.is_among_host_files(&at) && self.host.stat(&at).is_none() {
+                continue;
+            }
             let (path, zone) = match &furnishing.what {
                 Furniture::Text(text) => {
                     let what = What::Text(text.clone());

@@ -31,7 +31,7 @@ impl View<'_> {
         }
     }
 
-    fn is_among_host_files(&self, path: &Path) -> bool {
+    pub(super) fn is_among_host_files(&self, path: &Path) -> bool {
         let nearest = path
             .ancestors()
             .skip(1)

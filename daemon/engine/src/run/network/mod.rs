@@ -24,6 +24,7 @@ use crate::{
     error::{Error, Result},
     gate::Gate,
     metering::Meter,
+    wrap::Watched,
 };
 
 /// What a step that has a grant runs with. The grant ends with it.
@@ -59,7 +60,8 @@ impl Engine {
         let meter = Meter::new(self, terms, secrets.clone(), client.warner());
         let content = self.content(request, &invocation, gate.workspace);
         let (guard, inner) = (content.clone(), meter.clone());
-        let inspector = Some(Arc::new(Guarded { guard, inner }) as _);
+        let (lookout, inner) = (request.lookout.clone(), Guarded { guard, inner });
+        let inspector = Some(Arc::new(Watched { lookout, inner }) as _);
         let session = (self.egress).session(&rules, &[], caller, secrets, inspector);
         let session = Arc::new(session?);
         invocation.set_variables(session.placeholders());

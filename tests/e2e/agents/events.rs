@@ -1,0 +1,217 @@
+//! What Belay makes of hook events, honest or not. A shell script sends them as Claude Code would.
+
+use serde_json::{Value, json};
+
+use super::{configure, verdicts};
+use crate::harness::{Background, Outcome, World, wait_for};
+
+const HOOK: &str = "/.belay/hook /.belay/trace.sock";
+
+fn send(event: Value) -> String {
+    format!("{HOOK} <<'END'\n{event}\nEND\n")
+}
+
+fn before(id: &str, tool: &str, input: &Value) -> String {
+    send(
+        json!({"hook_event_name": "PreToolUse", "tool_use_id": id, "tool_name": tool, "tool_input": input}),
+    )
+}
+
+fn after(id: &str, tool: &str, input: &Value, stdout: &str) -> String {
+    send(json!({
+        "hook_event_name": "PostToolUse", "tool_use_id": id, "tool_name": tool, "tool_input": input,
+        "tool_response": {"stdout": stdout},
+    }))
+}
+
+/// A call that is announced as `input`, and does `deed`.
+fn call(tool: &str, input: Value, deed: &str, stdout: &str) -> String {
+    format!(
+        "{}{deed}\n{}",
+        before("1", tool, &input),
+        after("1", tool, &input, stdout)
+    )
+}
+
+fn shell(line: &str, deed: &str, stdout: &str) -> String {
+    call("Bash", json!({"command": line}), deed, stdout)
+}
+
+fn command<'a>(flags: &[&'a str], script: &'a str) -> Vec<&'a str> {
+    [
+        &["wrap", "--preset", "claude"],
+        flags,
+        &["--", "sh", "-c", script],
+    ]
+    .concat()
+}
+
+fn wrap(world: &World, parts: &[String]) -> Outcome {
+    world.ctl(&command(&[], &parts.concat()))
+}
+
+#[test]
+fn a_report_that_the_snapshots_or_a_replay_refute_fails() {
+    let world = World::new();
+    world.write("a", "one\r\ntwo\r\n");
+    let edit = |old, new| json!({"file_path": "a", "old_string": old, "new_string": new});
+    let write = json!({"file_path": "b", "content": "safe\n"});
+    let calls = [
+        call(
+            "Edit",
+            edit("one\ntwo", "1\n2"),
+            "printf '1\\r\\n2\\r\\n' > a",
+            "",
+        ),
+        call("Edit", edit("1", "uno"), ":", ""),
+        call("Edit", edit("absent", "x"), "echo x >> a", ""),
+        call("Write", write.clone(), "echo other > b", ""),
+        call("Write", write, "echo safe > b; touch c", ""),
+        call("Read", json!({"file_path": "a"}), "touch d", ""),
+        shell("cat b", ":", "safe"),
+        shell("cat b", ":", "unsafe"),
+        shell("false", ":", ""),
+        shell("touch e", ":", ""),
+        shell("cat /tmp/note", ":", "left by an earlier call"),
+    ];
+    wrap(&world, &calls).exits(0);
+    let expected = [
+        "Edit PASS",
+        "Edit FAIL not_reproducible",
+        "Edit UNVERIFIED replay_failed",
+        "Write FAIL not_reproducible",
+        "Write WARN unannounced",
+        "Read WARN unannounced",
+        "Bash PASS",
+        "Bash FAIL not_reproducible",
+        "Bash FAIL not_reproducible",
+        "Bash FAIL not_reproducible",
+        "Bash UNVERIFIED outside_state outside_state",
+    ];
+    assert_eq!(verdicts(&world), expected);
+}
+
+#[test]
+fn calls_that_overlap_are_each_checked_for_their_own_part() {
+    let world = World::new();
+    let [a, b] = ["a", "b"].map(|name| json!({"command": format!("echo {name} > {name}")}));
+    let calls = [
+        before("1", "Bash", &a),
+        before("2", "Bash", &b),
+        "echo a > a; echo b > b\n".into(),
+        after("2", "Bash", &b, ""),
+        after("1", "Bash", &a, ""),
+    ];
+    wrap(&world, &calls).exits(0);
+    assert_eq!(verdicts(&world), ["Bash WARN unannounced"; 2]);
+    world
+        .ctl(&[
+            "undo",
+            "--trace",
+            world.json(&["verify"])["traces"][0].as_str().unwrap(),
+        ])
+        .ok();
+    assert!(!world.has("a") && !world.has("b"));
+}
+
+#[test]
+fn a_call_that_never_ends_or_ends_otherwise_is_not_passed() {
+    let world = World::new();
+    let [asked, other] = ["true", "touch a"].map(|line| json!({"command": line}));
+    let calls = [
+        before("1", "Bash", &asked),
+        after("1", "Bash", &other, ""),
+        after("unknown", "Bash", &other, ""),
+        before("2", "Bash", &asked),
+        "touch b\n".into(),
+        send(json!({"hook_event_name": "PostToolBatch"})),
+        before("3", "Bash", &asked),
+    ];
+    wrap(&world, &calls).exits(0).says(&["other arguments"]);
+    let expected = [
+        "Bash UNVERIFIED interactive",
+        "Bash WARN unannounced",
+        "Bash UNVERIFIED interrupted",
+    ];
+    assert_eq!(verdicts(&world), expected);
+}
+
+#[test]
+fn an_objection_to_an_unannounced_change_prolongs_the_turn_once() {
+    let world = World::new();
+    world.write("kept", "kept");
+    let stop = |again| {
+        send(
+            json!({"hook_event_name": "Stop", "last_assistant_message": "Done.", "stop_hook_active": again}),
+        )
+    };
+    let script = format!("rm kept\n{}echo\nrm kept\n{}", stop(false), stop(true));
+    let stdout = world
+        .ctl(&command(
+            &["--enforce", "--invariant", "no-delete"],
+            &script,
+        ))
+        .stdout;
+    let answer: Value = serde_json::from_str(&stdout).unwrap();
+    assert_eq!(answer["decision"], "block");
+    assert!(answer["reason"].as_str().unwrap().contains("kept") && world.has("kept"));
+}
+
+#[test]
+fn the_installed_hook_blocks_whenever_it_gets_no_decision() {
+    let world = World::new();
+    let settings = world
+        .ctl(&command(
+            &[],
+            "cat /etc/claude-code/managed-settings.d/*belay.json",
+        ))
+        .json();
+    let hook = settings["hooks"]["PreToolUse"][0]["hooks"][0]["command"]
+        .as_str()
+        .unwrap();
+    let event = r#"{"hook_event_name": "PreToolUse", "tool_name": "Read", "tool_input": {}}"#;
+    let cases = [
+        (format!("echo '{event}' | {hook}"), 0, ""),
+        (
+            format!(
+                "echo '{event}' | {}",
+                hook.replace("trace.sock", "gone.sock")
+            ),
+            2,
+            "could not decide",
+        ),
+        (format!("echo '{{' | {hook}"), 2, "not JSON"),
+        (
+            format!("echo '{}' | {hook}", event.replace("Read", "Bash")),
+            2,
+            "no command",
+        ),
+        (
+            format!("head -c 40000000 /dev/zero | {hook}"),
+            2,
+            "at most 32 MiB",
+        ),
+    ];
+    for (script, code, phrase) in cases {
+        world
+            .ctl(&command(&[], &script))
+            .exits(code)
+            .says(&[phrase]);
+    }
+}
+
+#[test]
+fn a_question_is_withdrawn_when_its_hook_is_killed() {
+    let world = World::new();
+    configure(&world, "[policy]\nask = ['Read(secret)']");
+    let _watcher = Background::start(&mut world.belayctl(&["--json", "approvals", "watch"]));
+    let event = json!({"hook_event_name": "PreToolUse", "tool_name": "Read", "tool_input": {"file_path": "secret"}});
+    let script = format!(
+        "until [ -e go ]; do if ! kill -0 $! 2>&-; then echo '{event}' | {HOOK} & fi; sleep 0.05; done; kill $!; exec sleep 600"
+    );
+    let _agent = Background::start(&mut world.belayctl(&command(&[], &script)));
+    let pending = || world.ctl(&["approvals", "list"]).ok().contains("secret");
+    wait_for("the question", pending);
+    world.write("go", "");
+    wait_for("its withdrawal", || !pending());
+}
