@@ -23,19 +23,37 @@ pub fn title(step: &Step) -> String {
         Action::Run if step.argv.is_empty() => "(a purged command)".into(),
         Action::Run => text::command(&step.argv),
         Action::Edit => "(changes between steps)".into(),
-        Action::Call => step.call.as_ref().map(call).unwrap_or_default(),
+        Action::Call => step
+            .call
+            .as_ref()
+            .map(|it| call(it, &step.cwd))
+            .unwrap_or_default(),
         Action::Unannounced => format!("(unannounced) {}", text::command(&step.argv)),
         _ => format!("({} {})", action(step), text::line(&step.target)),
     }
 }
 
-/// The tool, and the start of its shell line or its arguments.
-fn call(call: &ReportedCall) -> String {
+/// The tool, and the start of its shell line, its file or its arguments.
+fn call(call: &ReportedCall, cwd: &[u8]) -> String {
     const SHOWN: usize = 200;
     let json = &call.arguments_json;
-    let parsed = (call.tool == "Bash").then(|| serde_json::from_str::<Value>(json).ok());
+    let parsed = (call.via == "hook" || call.tool == "Bash")
+        .then(|| serde_json::from_str::<Value>(json).ok());
     let parsed = parsed.flatten().unwrap_or_default();
-    let what = parsed["command"].as_str().unwrap_or(json);
+    let subject = match &*call.tool {
+        "Bash" => &parsed["command"],
+        "Read" | "Write" | "Edit" | "MultiEdit" => &parsed["file_path"],
+        _ => &Value::Null,
+    };
+    let many = subject
+        .as_array()
+        .map(|paths| Vec::from_iter(paths.iter().filter_map(Value::as_str)).join(" "));
+    let what = subject.as_str().or(many.as_deref()).unwrap_or(json);
+    let within = format!("{}/", String::from_utf8_lossy(cwd));
+    let what = what
+        .strip_prefix(&within)
+        .filter(|_| call.tool != "Bash")
+        .unwrap_or(what);
     let what = text::clip(
         &text::line(&what[..what.floor_char_boundary(8 * SHOWN)]),
         SHOWN,

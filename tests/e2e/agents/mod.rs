@@ -5,6 +5,7 @@ mod homes;
 mod logins;
 mod real;
 mod stage;
+mod unwrapped;
 
 use serde_json::Value;
 

@@ -88,11 +88,7 @@ fn works_resumes_and_is_undone(agent: Agent) {
         "second-task",
         [[stage.shell("echo thawed > frozen.txt")], "Resumed."]
     ]]));
-    let resume: &[&str] = stage.pick([
-        &["--continue", "second-task"][..],
-        &["resume", "--last", "second-task"],
-        &["--resume", "latest", "second-task"],
-    ]);
+    let resume = &stage.resuming("second-task");
     stage
         .wrap(
             &["--enforce", "--invariant", "read-only=frozen.txt"],

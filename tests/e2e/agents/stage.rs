@@ -133,19 +133,32 @@ impl Stage {
             .write(self.world.outside.join("requests.jsonl"), "");
     }
 
-    /// Runs the agent headless, with no prompts of its own.
-    pub fn wrap(&self, flags: &[&str], arguments: &[&str]) -> Outcome {
-        let command: &[&str] = self.pick([
+    /// The agent, headless and with no prompts of its own.
+    pub fn command(&self) -> &'static [&'static str] {
+        self.pick([
             &["claude", "--dangerously-skip-permissions", "-p"][..],
             &["codex", "exec"],
             &["gemini", "--yolo", "--model", "gemini-2.5-pro"],
+        ])
+    }
+
+    /// The arguments with which it goes on with its last conversation.
+    pub fn resuming<'a>(&self, prompt: &'a str) -> Vec<&'a str> {
+        let words = self.pick([
+            &["--continue"][..],
+            &["resume", "--last"],
+            &["--resume", "latest"],
         ]);
+        [words, &[prompt]].concat()
+    }
+
+    pub fn wrap(&self, flags: &[&str], arguments: &[&str]) -> Outcome {
         self.world.ctl(
             &[
                 &["wrap", "--timeout", "5m"],
                 flags,
                 &["--"],
-                command,
+                self.command(),
                 arguments,
             ]
             .concat(),

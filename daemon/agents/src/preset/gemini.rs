@@ -2,7 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::{HOOK_TIMEOUT, PRIVATE, Preset, Provider, Seed, Situation, merge, read_json};
+use super::{
+    HOOK_TIMEOUT, PRIVATE, Preset, Provider, Seed, Situation, conversations::gemini_project, merge,
+    read_json,
+};
 
 const EVENTS: [&str; 5] = [
     "SessionStart",
@@ -65,6 +68,9 @@ pub(super) fn preset(at: &Situation) -> Result<Preset, String> {
     }];
     let signed_in = ["cloudcode-pa.googleapis.com", "oauth2.googleapis.com"];
     providers.extend(signed_in.map(|host| Provider::new(host, &[])));
+    let cwd = at.cwd.to_string_lossy();
+    let project = gemini_project(at.own_dir, &cwd);
+    let projects = project.map_or(json!({}), |name| json!({cwd: name}));
     let own = [
         ("GEMINI_CLI_HOME", PRIVATE),
         // In a folder that it does not trust it runs no hooks, not even the user's.
@@ -78,6 +84,7 @@ pub(super) fn preset(at: &Situation) -> Result<Preset, String> {
         env: at.env(&own, &PASSED),
         seeds: vec![
             ("settings.json", Seed::Text(settings.to_string())),
+            ("projects.json", Seed::Keys(json!({"projects": projects}))),
             ("google_accounts.json", Seed::Follow),
         ],
         shared: &["GEMINI.md", "agents", "commands", "policies", "skills"],

@@ -2,6 +2,7 @@
 
 mod claude;
 mod codex;
+mod conversations;
 mod gemini;
 
 use std::path::{Path, PathBuf};

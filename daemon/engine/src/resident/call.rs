@@ -37,7 +37,6 @@ pub struct ToolCall {
     pub traceparent: Option<belay_proto::TraceParent>,
 }
 
-#[allow(dead_code)]
 pub enum Decided {
     Admitted(Admitted),
     /// It is on record. `reason` is for the model.
@@ -50,13 +49,6 @@ pub enum Decided {
 /// A call that may run, and is not yet on record.
 pub struct Admitted(Box<(ToolCall, Admission, Arc<Layers>)>);
 
-#[allow(dead_code)]
-pub enum Begun {
-    Open(OpenCall),
-    Refused { step: Box<Step>, reason: String },
-}
-
-#[allow(dead_code)]
 pub struct OpenCall {
     /// Its step's id.
     pub step: String,
@@ -74,7 +66,6 @@ pub struct Outcome<'a> {
     pub notes: Vec<String>,
 }
 
-#[allow(dead_code)]
 pub struct Ended {
     pub step: Step,
     /// For the model: what was found wrong with this call, or with what was done before it unannounced.
@@ -107,16 +98,7 @@ impl Asker for Elsewhere<'_> {
     }
 }
 
-#[allow(dead_code)]
 impl Resident {
-    /// [`Self::decide`], then [`Self::open`].
-    pub fn begin(&self, call: ToolCall) -> Result<Begun> {
-        Ok(match self.decide(call, &Arc::default(), &|| {})? {
-            Decided::Admitted(admitted) => Begun::Open(self.open(admitted)?),
-            Decided::Refused { step, reason } => Begun::Refused { step, reason },
-        })
-    }
-
     /// By the settings as they are now. It may wait for a person, and then calls `on_ask` first;
     /// cancelling `remote` withdraws the question. After an error the call must not run.
     pub fn decide(

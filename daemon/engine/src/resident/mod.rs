@@ -16,9 +16,7 @@ mod tenancy;
 use std::sync::Arc;
 
 use belay_sandbox::{Control, Reporter, Stream};
-#[allow(unused_imports)]
-pub use call::{Admitted, Begun, Decided, Ended, OpenCall, Outcome, ToolCall};
-#[allow(unused_imports)]
+pub use call::{Admitted, Decided, OpenCall, Outcome, ToolCall};
 pub use life::{SOCKET, SOCKETS};
 use parking_lot::{Condvar, Mutex};
 pub use protocol::{Plan, Protocol, name_of};
@@ -45,7 +43,6 @@ pub struct Resident {
     pub request: Request,
     /// As it was started.
     pub invocation: Arc<Invocation>,
-    #[allow(dead_code)]
     pub content: Arc<ContentGuard>,
     /// Its trace's index in the history.
     index: usize,
@@ -71,7 +68,6 @@ struct Live {
     found: summary::Found,
 }
 
-#[allow(dead_code)]
 impl Resident {
     /// Writes to its stdin. It never blocks.
     pub fn to_sandbox(&self, data: Vec<u8>) {

@@ -1,11 +1,10 @@
 //! An agent's private directory, which outlasts its runs so that a conversation can be resumed.
 //!
-//! A sandbox writes to it, perhaps at this moment. So only its top level is touched, which is a
-//! mount point there, and no link in it is followed.
+//! A sandbox writes to it, perhaps at this moment. So no link in it is followed.
 
 use std::{
     fs::{self, DirBuilder, File},
-    io::{self, Read},
+    io::{self, Read, Write},
     os::unix::fs::{DirBuilderExt, OpenOptionsExt, symlink},
     path::{Path, PathBuf},
 };
@@ -16,7 +15,7 @@ use belay_agents::{
 };
 use belay_egress::Caller;
 use belay_sandbox::{Furnishing, Furniture};
-use rustix::fs::OFlags;
+use rustix::fs::{Mode, OFlags, mkdirat, openat};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
@@ -107,6 +106,29 @@ impl Home {
             }
         }
         Ok(furnishings)
+    }
+
+    /// Copies a file of the user's to the same place here, with its time, unless there is one.
+    pub fn import(&self, own_dir: &Path, relative: &Path) -> io::Result<()> {
+        let (mut dir, flags) = (File::open(&self.dir)?, OFlags::NOFOLLOW | OFlags::CLOEXEC);
+        for name in relative.parent().into_iter().flatten() {
+            let _ = mkdirat(&dir, name, Mode::RWXU);
+            dir = openat(&dir, name, flags | OFlags::DIRECTORY, Mode::empty())?.into();
+        }
+        let (theirs, name) = (
+            own_dir.join(relative),
+            relative.file_name().unwrap_or_default(),
+        );
+        if self.dir.join(relative).symlink_metadata().is_ok() {
+            return Ok(());
+        }
+        let content = read(&theirs, OFlags::NOFOLLOW)?;
+        let flags = flags | OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL;
+        let mut copy = File::from(openat(&dir, name, flags, Mode::RUSR | Mode::WUSR)?);
+        (copy
+            .write_all(&content)
+            .and_then(|()| copy.set_modified(theirs.metadata()?.modified()?)))
+        .inspect_err(|_| _ = rustix::fs::unlinkat(&dir, name, rustix::fs::AtFlags::empty()))
     }
 
     /// Copies the user's file if it has changed, or `always`. The copy goes when theirs has gone.

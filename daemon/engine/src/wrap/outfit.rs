@@ -69,6 +69,20 @@ pub(super) fn plan(engine: &Arc<Engine>, request: &mut Request, agent: Agent) ->
     let home = Home::open(engine, &workspace.id, invocation.profile.name(), agent)?;
     let keeper = Keeper::new(engine.clone(), login, own_dir.join(login.file)).map_err(refuse)?;
     let mut furnishings = home.fill(&preset, login.file, &own_dir, &caller)?;
+    if agent.resumes(request.argv.iter().filter_map(|it| it.to_str())) {
+        let files = agent.conversations(&own_dir, &invocation.cwd);
+        for file in files
+            .iter()
+            .filter(|it| !caller.can_write(&own_dir.join(it)))
+        {
+            if let Err(error) = home.import(&own_dir, file) {
+                tracing::warn!(
+                    "{} cannot be resumed: {error}",
+                    own_dir.join(file).display()
+                );
+            }
+        }
+    }
     let fixed = (preset.fixed.into_iter()).map(|(path, text)| (path, Furniture::Text(text.into())));
     let fixed = fixed.chain([(HOOK.into(), Furniture::ReadOnly(hook))]);
     furnishings.extend(fixed.map(|(name, what)| Furnishing { name, what }));
