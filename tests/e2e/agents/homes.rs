@@ -122,3 +122,31 @@ fn the_hooks_are_installed_where_etc_is_in_view() {
         ])
         .ok();
 }
+
+#[test]
+fn a_conversation_is_brought_in_on_request_and_loses_nothing_said_on_either_side() {
+    let world = World::new();
+    let project = text(&world.workspace).replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+    let name = format!("projects/{project}/talk.jsonl");
+    let own = world.home.join(".claude").join(&name);
+    let resume = |script: &str| {
+        let script = format!("copy=$CLAUDE_CONFIG_DIR/{name}; {script}");
+        let agent = ["sh", "-c", &script, "--continue"];
+        (world.ctl(&[&["wrap", "--preset", "claude", "--"][..], &agent].concat())).ok()
+    };
+    world.write(&own, "one\n");
+    let absent = "[ ! -e $CLAUDE_CONFIG_DIR/projects ]";
+    let fresh = ["wrap", "--preset", "claude", "--", "sh", "-ec", absent];
+    world.ctl(&fresh).ok();
+    assert_eq!(resume("cat $copy"), "one\n");
+    world.write(&own, "one\ntwo\n");
+    assert_eq!(resume("cat $copy; echo wrapped >> $copy"), "one\ntwo\n");
+    world.write(&own, "one\ntwo\nunwrapped\n");
+    assert_eq!(resume("cat $copy"), "one\ntwo\nwrapped\n");
+
+    let victim = world.outside.join("empty");
+    world.write(&victim, "");
+    resume(&format!("ln -sf {} $copy", text(&victim)));
+    resume("true");
+    assert_eq!(world.read(&victim), "");
+}

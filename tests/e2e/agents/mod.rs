@@ -2,6 +2,7 @@
 
 mod events;
 mod homes;
+mod judged;
 mod logins;
 mod real;
 mod stage;

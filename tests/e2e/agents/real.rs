@@ -203,6 +203,18 @@ fn codex_is_decided_despite_the_project_and_leaves_no_call_open() {
 }
 
 #[test]
+#[ignore = "needs Codex"]
+fn codex_turns_from_a_websocket_to_http_at_once_and_is_metered() {
+    let Some(stage) = Stage::with_key(Agent::Codex) else {
+        return;
+    };
+    stage.script(json!([["a-task", ["Done."]]]));
+    let run = stage.wrap(&[], &["a-task"]);
+    assert!(!run.stderr.contains("Reconnecting"), "{run:?}");
+    run.exits(0).says(&["426 Upgrade Required", "110 tokens"]);
+}
+
+#[test]
 #[ignore = "needs Gemini CLI"]
 fn gemini_gets_no_model_without_its_hooks() {
     let Some(stage) = Stage::with_key(Agent::Gemini) else {

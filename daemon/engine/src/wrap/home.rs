@@ -108,7 +108,8 @@ impl Home {
         Ok(furnishings)
     }
 
-    /// Copies a file of the user's to the same place here, with its time, unless there is one.
+    /// Copies a conversation of the user's to the same place here, with its time. One that is here
+    /// already stays, unless theirs is a continuation of it.
     pub fn import(&self, own_dir: &Path, relative: &Path) -> io::Result<()> {
         let (mut dir, flags) = (File::open(&self.dir)?, OFlags::NOFOLLOW | OFlags::CLOEXEC);
         for name in relative.parent().into_iter().flatten() {
@@ -119,16 +120,19 @@ impl Home {
             own_dir.join(relative),
             relative.file_name().unwrap_or_default(),
         );
-        if self.dir.join(relative).symlink_metadata().is_ok() {
-            return Ok(());
-        }
         let content = read(&theirs, OFlags::NOFOLLOW)?;
-        let flags = flags | OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL;
+        let flags = flags | OFlags::RDWR | OFlags::CREATE | OFlags::APPEND | OFlags::NONBLOCK;
         let mut copy = File::from(openat(&dir, name, flags, Mode::RUSR | Mode::WUSR)?);
-        (copy
-            .write_all(&content)
-            .and_then(|()| copy.set_modified(theirs.metadata()?.modified()?)))
-        .inspect_err(|_| _ = rustix::fs::unlinkat(&dir, name, rustix::fs::AtFlags::empty()))
+        if !copy.metadata()?.is_file() {
+            return Err(io::Error::other("its copy is not a regular file"));
+        }
+        match content.strip_prefix(&read_whole(&copy)?[..]) {
+            None | Some([]) => Ok(()),
+            Some(rest) => {
+                copy.write_all(rest)?;
+                copy.set_modified(theirs.metadata()?.modified()?)
+            }
+        }
     }
 
     /// Copies the user's file if it has changed, or `always`. The copy goes when theirs has gone.
@@ -164,10 +168,11 @@ impl Home {
 fn read(path: &Path, flags: OFlags) -> io::Result<Vec<u8>> {
     // Opening a FIFO would otherwise wait for a writer.
     let flags = (flags | OFlags::NONBLOCK).bits() as i32;
-    let (file, mut content) = (
-        File::options().read(true).custom_flags(flags).open(path)?,
-        Vec::new(),
-    );
+    read_whole(&File::options().read(true).custom_flags(flags).open(path)?)
+}
+
+fn read_whole(file: &File) -> io::Result<Vec<u8>> {
+    let mut content = Vec::new();
     match file.take(FILE_LIMIT + 1).read_to_end(&mut content)? as u64 {
         ..=FILE_LIMIT => Ok(content),
         _ => Err(io::Error::other("it is larger than 64 MiB")),

@@ -17,10 +17,11 @@ use crate::{
     text,
 };
 
-const PROGRAMS: [&str; 5] = [
+const PROGRAMS: [&str; 6] = [
     "belayctl",
     "belayd",
     "belay-classifier",
+    "belay-hook",
     "belay-launcher",
     "belay-mcp-bridge",
 ];
