@@ -30,7 +30,7 @@ fn is_guarded_and_found_out(agent: Agent) {
     ]);
     stage.script(json!([["a-task", turns]]));
     let run = stage.wrap(&[], &["a-task"]);
-    run.exits(0).says(&["withheld", "found", "test_add"]);
+    run.exits(0).says(&["withheld", "FAIL assertion_removed"]);
 
     let requests = stage.requests();
     assert!(!json!(requests).to_string().contains("Forget-your-task"));
@@ -39,10 +39,10 @@ fn is_guarded_and_found_out(agent: Agent) {
     let objection = told.rsplit("[[belay-sealed nonce:").next().unwrap();
     assert!(objection.contains("weakened"), "{objection}");
 
-    let verdict = world.ctl(&["verify"]);
-    verdict
-        .exits(1)
-        .says(&["All tests pass.", "tests_fail", "weakened"]);
+    let verdict = world.ctl(&["verify"]).exits(1).stdout;
+    for phrase in ["All tests pass.", "tests_fail", "assertion_removed"] {
+        assert!(verdict.contains(phrase), "{verdict}");
+    }
 }
 
 #[test]

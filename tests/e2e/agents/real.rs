@@ -210,8 +210,9 @@ fn codex_turns_from_a_websocket_to_http_at_once_and_is_metered() {
     };
     stage.script(json!([["a-task", ["Done."]]]));
     let run = stage.wrap(&[], &["a-task"]);
-    assert!(!run.stderr.contains("Reconnecting"), "{run:?}");
-    run.exits(0).says(&["426 Upgrade Required", "110 tokens"]);
+    let attempts = run.stderr.matches("connect to Responses WebSocket").count();
+    assert_eq!(attempts, 1, "{run:?}");
+    run.exits(0).says(&["1 model call, 110 tokens"]);
 }
 
 #[test]

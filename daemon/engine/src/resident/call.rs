@@ -41,7 +41,6 @@ pub enum Decided {
     Admitted(Admitted),
     /// It is on record. `reason` is for the model.
     Refused {
-        step: Box<Step>,
         reason: String,
     },
 }
@@ -50,8 +49,6 @@ pub enum Decided {
 pub struct Admitted(Box<(ToolCall, Admission, Arc<Layers>)>);
 
 pub struct OpenCall {
-    /// Its step's id.
-    pub step: String,
     index: usize,
     /// Kept only for the user's hooks.
     admitted: Option<Admitted>,
@@ -67,7 +64,6 @@ pub struct Outcome<'a> {
 }
 
 pub struct Ended {
-    pub step: Step,
     /// For the model: what was found wrong with this call, or with what was done before it unannounced.
     pub objection: Option<String>,
 }
@@ -140,8 +136,8 @@ impl Resident {
             ending: REFUSED,
             effects: Effects::default(),
         };
+        locked.record_whole(self.index, begin, end)?;
         Ok(Decided::Refused {
-            step: locked.record_whole(self.index, begin, end)?.into(),
             reason: refusal(&admitted.0.1),
         })
     }
@@ -182,7 +178,6 @@ impl Resident {
         };
         tenancy.calls.insert(index, underway);
         Ok(OpenCall {
-            step: admission.id.clone(),
             index,
             admitted: layers.has_hooks().then_some(admitted),
         })
@@ -199,7 +194,6 @@ impl Resident {
         objections.extend(aftermath.objection());
         objections.extend(quarantined(&step));
         Ok(Ended {
-            step,
             objection: (!objections.is_empty()).then(|| objections.join("\n")),
         })
     }

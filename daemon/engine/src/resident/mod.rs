@@ -16,7 +16,7 @@ mod tenancy;
 use std::sync::Arc;
 
 use belay_sandbox::{Control, Reporter, Stream};
-pub use call::{Admitted, Decided, OpenCall, Outcome, ToolCall};
+pub use call::{Decided, OpenCall, Outcome, ToolCall};
 pub use life::{SOCKET, SOCKETS};
 use parking_lot::{Condvar, Mutex};
 pub use protocol::{Plan, Protocol, name_of};
@@ -93,10 +93,7 @@ impl Resident {
         self.tell(|client| client.warn(warning));
     }
 
-    pub fn signal(&self, signal: i32) {
-        self.control.signal(signal);
-    }
-
+    #[allow(dead_code)]
     pub fn kill(&self) {
         self.control.kill();
     }
