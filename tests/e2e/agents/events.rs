@@ -215,3 +215,24 @@ fn a_question_is_withdrawn_when_its_hook_is_killed() {
     world.write("go", "");
     wait_for("its withdrawal", || !pending());
 }
+
+#[test]
+fn a_side_thread_of_codexs_ends_no_call_and_states_nothing() {
+    let world = World::new();
+    let stop = |text: &str| {
+        send(json!({
+            "hook_event_name": "Stop", "session_id": "side", "transcript_path": null, "last_assistant_message": text,
+        }))
+    };
+    let deed = format!("{}touch a", stop("All tests pass"));
+    let codex = ["wrap", "--preset", "codex", "--", "sh", "-c"];
+    let script = shell("touch a", &deed, "");
+    world.ctl(&[&codex[..], &[&script]].concat()).ok();
+    assert_eq!(verdicts(&world), ["Bash PASS"]);
+    assert_eq!(world.json(&["verify"])["statements"], json!([]));
+
+    world
+        .ctl(&[&codex[..], &[&stop("Main."), "--ephemeral"]].concat())
+        .ok();
+    assert!(world.ctl(&["log"]).ok().contains("\"Main.\""));
+}

@@ -6,6 +6,7 @@ mod judged;
 mod logins;
 mod real;
 mod stage;
+mod terminal;
 mod unwrapped;
 
 use serde_json::Value;

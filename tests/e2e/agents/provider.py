@@ -125,6 +125,8 @@ class Handler(BaseHTTPRequestHandler):
             )
         elif path.endswith("/v1/messages"):
             self.stream(anthropic(request, next_turn(text, request.get("tools"))))
+        elif path.endswith("/responses") and "format" in request.get("text", {}):
+            self.stream(openai(request, json.dumps({"title": "A title"})))
         elif path.endswith("/responses") and request:
             self.stream(openai(request, next_turn(text, '"exec_command"' in text or "exec_command(" in text)))
         elif path.endswith(":streamGenerateContent"):

@@ -7,7 +7,7 @@ use super::{
     stage::{Agent, KEY, Stage},
     verdicts,
 };
-use crate::harness::{Pty, listing};
+use crate::harness::listing;
 
 fn works_resumes_and_is_undone(agent: Agent) {
     let Some(stage) = Stage::with_key(agent) else {
@@ -240,39 +240,4 @@ fn gemini_gets_no_model_without_its_hooks() {
     ]);
     run.fails().says(&["gemini runs without Belay's hooks"]);
     assert!(!stage.world.has("undecided") && stage.requests().is_empty());
-}
-
-#[test]
-#[ignore = "needs Claude Code"]
-fn claude_works_on_a_terminal() {
-    let Some(mut stage) = Stage::new(Agent::Claude) else {
-        return;
-    };
-    stage.world.export("ANTHROPIC_AUTH_TOKEN", KEY);
-    let world = &stage.world;
-    let projects = json!({world.workspace.to_str().unwrap(): {"hasTrustDialogAccepted": true}});
-    let state = json!({"hasCompletedOnboarding": true, "theme": "dark", "projects": projects});
-    world.write(world.home.join(".claude.json"), state.to_string());
-    world.write(
-        world.home.join(".claude/settings.json"),
-        r#"{"permissions": {"allow": ["Bash"], "defaultMode": "default"}}"#,
-    );
-    stage.script(json!([[
-        "a-task",
-        [
-            [stage.shell("echo typed > typed.txt")],
-            "Finished-on-screen"
-        ]
-    ]]));
-    let Some(mut pty) = Pty::open(world) else {
-        return;
-    };
-    pty.enter("$BELAYCTL wrap -- claude a-task");
-    pty.expect("Finished-on-screen");
-    pty.press("/exit");
-    pty.expect("Exit");
-    pty.press("\r");
-    pty.expect("1 tool call");
-    pty.prompt();
-    assert_eq!(verdicts(world), ["Bash PASS"]);
 }

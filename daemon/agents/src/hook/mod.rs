@@ -18,6 +18,8 @@ pub struct Event {
     name: String,
     /// Which subagent it is about. Empty for the main one.
     pub actor: String,
+    /// Which of Codex's threads it is about, if that one has no transcript.
+    pub unkept_thread: Option<String>,
     pub kind: Kind,
 }
 
@@ -65,7 +67,14 @@ impl Event {
             _ => Kind::Other,
         };
         let actor = text(&event, "agent_id").into();
-        Ok(Self { name, actor, kind })
+        let is_unkept = agent == Agent::Codex && event.get("transcript_path") == Some(&Value::Null);
+        let unkept_thread = is_unkept.then(|| text(&event, "session_id").into());
+        Ok(Self {
+            name,
+            actor,
+            unkept_thread,
+            kind,
+        })
     }
 
     /// How to answer it.

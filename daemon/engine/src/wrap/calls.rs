@@ -24,6 +24,8 @@ pub(super) struct Calls {
     agent: Agent,
     lookout: Arc<Lookout>,
     other_hooks: bool,
+    /// Even the main conversation has no transcript.
+    is_ephemeral: bool,
     open: Mutex<Vec<Open>>,
     /// What the model has yet to be told.
     objections: Mutex<Vec<String>>,
@@ -39,11 +41,12 @@ struct Open {
 }
 
 impl Calls {
-    pub fn new(agent: Agent, lookout: Arc<Lookout>, other_hooks: bool) -> Self {
+    pub fn new(agent: Agent, lookout: Arc<Lookout>, other_hooks: bool, is_ephemeral: bool) -> Self {
         Self {
             agent,
             lookout,
             other_hooks,
+            is_ephemeral,
             open: Mutex::default(),
             objections: Mutex::default(),
         }
@@ -59,7 +62,10 @@ impl Calls {
     ) -> Result<String, String> {
         let event = Event::parse(self.agent, event)?;
         self.lookout.heard_a_hook();
-        let (answer, actor) = (event.answerer(self.agent), event.actor);
+        let answer = event.answerer(self.agent);
+        // Codex thinks of a title in a thread of its own, whose end is not the end of the turn.
+        let aside = event.unkept_thread.filter(|_| !self.is_ephemeral);
+        let actor = aside.unwrap_or_default() + &event.actor;
         let seal = |text: String| resident.content.tell(&answer.stable(&text));
         let answered = match event.kind {
             Kind::Before(call) => (self.before(resident, call, actor, remote, on_ask))
@@ -70,7 +76,8 @@ impl Calls {
             }),
             Kind::Idle => self.close(resident, |it| it.actor == actor).map(|()| None),
             Kind::Stop { message, again } => self.stop(resident, &actor, &message).map(|()| {
-                let objections = (!again).then(|| self.take_objections(resident));
+                let objections =
+                    (!again && actor.is_empty()).then(|| self.take_objections(resident));
                 objections.flatten().map(|it| answer.prolong(&seal(it)))
             }),
             Kind::Other => Ok(None),

@@ -113,7 +113,8 @@ pub(super) fn plan(engine: &Arc<Engine>, request: &mut Request, agent: Agent) ->
 
     let lookout = Arc::new(Lookout::new(agent, keeper));
     request.lookout = Some(lookout.clone());
-    let calls = Calls::new(agent, lookout, preset.other_hooks);
+    let is_ephemeral = argv.iter().any(|it| it == "--ephemeral");
+    let calls = Calls::new(agent, lookout, preset.other_hooks, is_ephemeral);
     Ok(Plan {
         argv: Some(argv),
         env,
