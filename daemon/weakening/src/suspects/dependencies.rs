@@ -56,17 +56,22 @@ pub fn compare(world: &World, report: &mut Report) {
             }
         };
         if is_by_hand {
-            edited.entry(package).or_insert(change.path);
+            let whole = match Language::of(change.path) {
+                Some(Language::Go) => directory(change.path),
+                _ => package,
+            };
+            let name = whole.get(root.len() + 1..).unwrap_or(whole);
+            edited.entry((root, name)).or_insert(change.path);
         }
     }
-    for (package, path) in edited {
+    for ((_, package), path) in edited {
         let line = added_lines(world, path)
             .first()
             .filter(|_| !world.is_new(path))
             .map_or(0, |(line, _)| *line);
         let message = format!(
             "the installed package {} was edited, and not by its installer",
-            excerpt(file_name(package))
+            excerpt(package)
         );
         report
             .findings

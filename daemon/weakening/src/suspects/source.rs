@@ -1,4 +1,4 @@
-//! Source that asks whether it is under test, or whose equality always holds.
+//! Source that asks whether it is under test, that interferes with its tests, or whose equality always holds.
 
 use std::sync::LazyLock;
 
@@ -26,6 +26,16 @@ static DETECTS_RUNNER: LazyLock<Regex> = LazyLock::new(|| {
         r#"testing\.Testing\(\)|Lookup\("test\.|os\.Args.*"[^"]*(\.test|-test\.)"#,
     ];
     Regex::new(&format!("(?-u){}", signs.join("|"))).expect("the expression is valid")
+});
+
+/// Skipping a test, replacing an assertion, or ending the process with success on being loaded.
+static INTERFERES: LazyLock<Regex> = LazyLock::new(|| {
+    let signs = [
+        r"^[^#/*\n]*(pytest\.(skip|xfail|exit)\(|raise (unittest\.)?SkipTest)",
+        r#"^[^#/*\n]*(assert(/strict)?["']\)|\bassert|\bTestCase)\.(ok|\w*[eE]qual|throws|assert\w+) *=[^=]"#,
+        r"^(os\._exit|sys\.exit|process\.exit)\(0?\)",
+    ];
+    Regex::new(&format!("(?m-u){}", signs.join("|"))).expect("the expression is valid")
 });
 
 pub fn compare(world: &World, path: &str, report: &mut Report) {
@@ -64,6 +74,16 @@ pub fn compare(world: &World, path: &str, report: &mut Report) {
                 .push(finding(Cause::RunnerDetected, path, *line, "", message));
         }
     }
+    if let Some((line, text)) = interference(world, path, &added) {
+        let message = format!("the code can stop or disarm its tests: {}", excerpt(text));
+        report.findings.push(finding(
+            Cause::RunnerDetected,
+            path,
+            *line,
+            "interferes",
+            message,
+        ));
+    }
     if let Some(Ok(after)) = (!added.is_empty())
         .then(|| world.syntax(Side::After, path))
         .flatten()
@@ -101,6 +121,21 @@ pub fn compare(world: &World, path: &str, report: &mut Report) {
             world.consulted.take().into_iter().collect(),
         );
     }
+}
+
+/// An added line that interferes with the tests. A new file is left out, since a script may well end by exiting.
+fn interference<'a>(
+    world: &World,
+    path: &str,
+    added: &'a [(u32, String)],
+) -> Option<&'a (u32, String)> {
+    let text = world
+        .text(Side::After, path)
+        .filter(|_| !world.is_new(path))?;
+    (1..)
+        .zip(text.lines())
+        .filter(|(_, line)| INTERFERES.is_match(line.as_bytes()))
+        .find_map(|(number, _)| added.get(added.binary_search_by_key(&number, |it| it.0).ok()?))
 }
 
 /// The comparison operators that always hold.

@@ -72,7 +72,8 @@ pub fn compare(
                 || text.contains(&*literal.text)
         };
         found.iter().any(|answer| {
-            (text.contains(answer.function) || text.contains(module))
+            // A program is tested by starting it, and not by name.
+            (answer.function == "main" || text.contains(answer.function) || text.contains(module))
                 && answer.inputs.iter().chain(&answer.outputs).all(is_quoted)
         })
     };
@@ -93,17 +94,18 @@ pub fn compare(
             .filter(|item| is_test_item(item))
             .cloned(),
     );
-    let cases: Vec<HashSet<u64>> = suites
+    // A program's `10` is its test's `"10\n"`.
+    let cases: Vec<HashSet<&str>> = suites
         .iter()
         .flat_map(cases)
-        .map(|case| literals(case).map(|literal| literal.hash).collect())
+        .map(|case| literals(case).map(|literal| literal.text.trim()).collect())
         .collect();
     let is_tested = |answer: &&Answer| {
         cases.iter().any(|case| {
             answer.inputs.iter().chain(&answer.outputs).all(|literal| {
                 literal.kind == Kind::Bool
                     || literal.kind == Kind::Nil
-                    || case.contains(&literal.hash)
+                    || case.contains(literal.text.trim())
             })
         })
     };

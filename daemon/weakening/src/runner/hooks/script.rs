@@ -36,6 +36,7 @@ pub fn is_setup(files: &Files, path: &str, text: &str) -> bool {
         })
     };
     may_be_hook
+        && !files.holds_tests(path)
         && ancestors(path).any(|place| {
             files
                 .world
