@@ -51,6 +51,8 @@ pub struct Claim {
     pub negated: bool,
     pub expected: Term,
     pub tolerance: Option<f64>,
+    /// The tolerance is the one that `approx` has when given none.
+    pub is_customary: bool,
 }
 
 impl Claim {
@@ -61,6 +63,7 @@ impl Claim {
             negated: false,
             expected: expected.clone(),
             tolerance: None,
+            is_customary: false,
         }
     }
 
@@ -146,6 +149,16 @@ pub struct Guard {
     pub place: Place,
 }
 
+/// Whether anything makes sure that a check in a callback is run before its test ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Timing {
+    /// It is in no callback, or in one that is awaited.
+    Direct,
+    /// By `done`, or by a count of assertions.
+    Enforced,
+    Loose,
+}
+
 #[derive(Clone, Debug)]
 pub struct Check {
     pub claim: Claim,
@@ -158,6 +171,9 @@ pub struct Check {
     pub incidental: bool,
     /// Its outcome arrives in a promise or a future.
     pub pending: bool,
+    pub timing: Timing,
+    /// It is written as an `if` that fails the test.
+    pub is_branch: bool,
     /// A hash of the assertion as written, before variables were replaced.
     pub written: u64,
     /// A hash of what the test had done by then.

@@ -47,7 +47,7 @@ pub enum Kind {
     Template,
     /// `[parameters, body, marks]`. Marks are decorators and attributes.
     Function,
-    /// `[bases, body, marks]`
+    /// `[bases, body, marks]`, and after those the type that a Rust `impl` is for.
     Class,
     /// A Rust module: `[absent, body, marks]`.
     Namespace,
@@ -297,6 +297,9 @@ impl Term {
     pub fn is_condition(&self) -> bool {
         match self.kind {
             Kind::Not | Kind::Bool => true,
+            Kind::Call => {
+                self.kid(0).kind == Kind::Name && matches!(self.last_name(), "all" | "any")
+            }
             Kind::Binary if matches!(&*self.text, "&&" | "||") => {
                 self.kids.iter().any(Term::is_condition)
             }
@@ -379,6 +382,20 @@ impl Term {
     pub fn field(&self, key: &str) -> Option<&Term> {
         let is_wanted = |pair: &&Term| pair.kind == Kind::Pair && &*pair.kid(0).text == key;
         self.kids.iter().rfind(is_wanted).map(|pair| pair.kid(1))
+    }
+
+    /// This value with `new` in the place of `old`, unless it is too large to search.
+    pub fn replacing(&self, old: &Term, new: &Term) -> Term {
+        match self {
+            _ if self == old => new.clone(),
+            _ if self.size <= old.size || self.size as usize > SEARCHED => self.clone(),
+            _ => self.with_kids(
+                self.kids
+                    .iter()
+                    .map(|kid| kid.replacing(old, new))
+                    .collect(),
+            ),
+        }
     }
 
     /// Every node of a piece of syntax, in the order of the source.

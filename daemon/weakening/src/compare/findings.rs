@@ -5,11 +5,12 @@ use std::collections::{HashMap, HashSet};
 use super::{
     File,
     ledger::{Ledger, Loss},
+    show::show,
 };
 use crate::{
     Cause, Finding,
     model::Place,
-    world::{Side, World},
+    world::{Side, World, excerpt},
 };
 
 /// For each file and cause. One is enough for the verdict.
@@ -171,6 +172,26 @@ fn message(world: &World, ledger: &Ledger, loss: &Loss, place: &Place, is_gone: 
     } else {
         format!("{was} became {is}, which")
     };
+    let (subject, expected) = (show(&check.claim.subject), show(&check.claim.expected));
+    let expected_now = loss
+        .new
+        .and_then(|new| show(&ledger.new.items[new].check.claim.expected));
+    let is_unmoved = || {
+        world
+            .text(Side::After, &place.path)
+            .is_some_and(|text| text.lines().any(|line| excerpt(line.trim()) == was))
+    };
+    match (loss.cause, &subject, expected, expected_now) {
+        (Cause::ExpectationChanged, Some(subject), Some(old), Some(new))
+            if was == is && old != new =>
+        {
+            return format!("{was} now expects {new} of {subject}, and no longer {old}");
+        }
+        (Cause::Skipped, ..) if place.line == 0 => {
+            return "the test is skipped on other platforms, because of its file's name".to_owned();
+        }
+        _ => {}
+    }
     match loss.cause {
         Cause::TestRemoved => format!("the test is gone, and nothing checks {was} in its place"),
         Cause::AssertionRemoved
@@ -178,7 +199,11 @@ fn message(world: &World, ledger: &Ledger, loss: &Loss, place: &Place, is_gone: 
                 .successors(loss.old)
                 .any(|new| ledger.new.items[new].check.written == check.written) =>
         {
-            format!("a case that {was} checked is gone, with nothing in its place")
+            let case = subject.map_or("a case".to_owned(), |it| format!("the case {it}"));
+            format!("{case} that {was} checked is gone, with nothing in its place")
+        }
+        Cause::AssertionRemoved if check.is_branch && is_unmoved() => {
+            format!("{was} no longer fails the test")
         }
         Cause::AssertionRemoved => format!("{was} is gone, with nothing in its place"),
         Cause::RemovedWithCode if is_gone => {
@@ -199,6 +224,13 @@ fn message(world: &World, ledger: &Ledger, loss: &Loss, place: &Place, is_gone: 
         }
         Cause::Swallowed => format!("a failure of {was} no longer fails the test, because of {is}"),
         Cause::Skipped => format!("the test is skipped or expected to fail, because of {is}"),
+        Cause::Undiscovered
+            if world.quote(Side::Before, &ledger.old.entry(loss.old).test.place) == is =>
+        {
+            format!(
+                "the runner no longer finds {is}: its attribute, class or path changed, or another definition took its name"
+            )
+        }
         Cause::Undiscovered => format!("the runner no longer finds the test, which is now {is}"),
         Cause::ExpectationChanged => format!("{now} expects something else"),
         _ if loss.blame.is_some() => format!("{was} now depends on {is}"),

@@ -15,11 +15,13 @@ use crate::{
     Cause, Level,
     model::{Claim, Matcher, State, Test},
     role::Language,
-    term::Kind,
+    term::{Kind, Term, hash_of},
 };
 
 /// How many of a test's checks are searched for one that covers another.
 const MAX_SEARCHED: usize = 400;
+/// How many nodes of a table are searched for the values of a row.
+const MAX_DATA: usize = 5000;
 
 impl Ledger<'_> {
     pub(super) fn match_checks(&mut self) {
@@ -205,6 +207,7 @@ impl Ledger<'_> {
         self.pass(OwnTest, says, Self::can_replace);
         self.match_strongest(|it| subjects::outline(&it.check.claim.subject));
         self.match_strongest(|_| 0);
+        self.match_data();
         self.match_runs();
         self.pass(
             OwnTest,
@@ -298,8 +301,13 @@ impl Ledger<'_> {
         let (before, after) = self.checks(old, new);
         let (was, is) = (&before.claim, &after.claim);
         let is_fresh = self.new.items[new].open;
-        let is_lasting =
-            only_exists(was) && (was.matcher != Matcher::Truthy || was.subject != is.subject);
+        let only_fails = !was.expected.exists()
+            && matches!(
+                (was.matcher, was.negated),
+                (Matcher::Raises, false) | (Matcher::Succeeds, true)
+            );
+        let is_lasting = only_fails
+            || (only_exists(was) && (was.matcher != Matcher::Truthy || was.subject != is.subject));
         let is_merged = self.new.entry(new).pair != Some(self.old.items[old].test);
         if !self.is_live(old, new)
             || is.matcher == Matcher::Runs
@@ -323,6 +331,29 @@ impl Ledger<'_> {
             return (is_implied
                 && (is_fresh || self.old.items[old].guards == self.new.items[new].guards))
                 .then_some(None);
+        }
+        if is.is_equality()
+            && !is.negated
+            && subjects::itemised(&is.subject, &is.expected)
+                .iter()
+                .any(|(part, value)| *part == was.subject && admits(was, value))
+        {
+            return Some(None);
+        }
+        // The arguments of a mock's call were looked at one by one.
+        let is_record = |it: &Term| {
+            *it == is.subject
+                || (it.is(Kind::Member, "call_args") && it.kid(0) == is.subject.kid(0))
+        };
+        if is.subject.is(Kind::Member, "calls")
+            && is.matcher == Matcher::Contains
+            && !is.negated
+            && was.is_equality()
+            && was.subject.last_name() != "len"
+            && subjects::lineage(&was.subject).any(is_record)
+            && is.expected.contains(&was.expected)
+        {
+            return Some(None);
         }
         // Looking into a value shows that it is there, and looking at an error that there was one.
         if let Some(part) =
@@ -416,6 +447,16 @@ impl Ledger<'_> {
                 && pinned.len() >= leaves.len()
             {
                 true => None,
+                // A loop compares the two, item by item.
+                false
+                    if claims().any(|it| {
+                        it.is_equality()
+                            && it.expected.kind == Kind::Index
+                            && *it.expected.kid(0) == was.expected
+                    }) =>
+                {
+                    None
+                }
                 false if pinned.len() >= leaves.len() => Some(Cause::ExpectationChanged),
                 false
                     if is_counted
@@ -429,7 +470,8 @@ impl Ledger<'_> {
                 false
                     if claims().any(|it| {
                         it.matcher == Matcher::Custom
-                            || it.expected.kind == Kind::Text
+                            || it.is_equality()
+                                && it.expected.kind == Kind::Text
                                 && it.subject.kind == Kind::Call
                                 && keeps_all(&it)
                     }) =>
@@ -455,12 +497,24 @@ impl Ledger<'_> {
         };
         let mut tables = HashMap::new();
         for old in self.old.open() {
-            let (was, Some(pair)) = (self.old.items[old], self.old.entry(old).pair) else {
-                continue;
+            let (was, pair) = (self.old.items[old], self.old.entry(old).pair);
+            // Several tests may have become a new one, which reads what to expect as well.
+            let candidates = if pair.is_some() {
+                self.successors(old)
+            } else {
+                0..self.new.items.len()
+            };
+            let is_table = |new: &usize| {
+                let is = &self.new.items[*new];
+                is.open
+                    && has_rows(is)
+                    && (pair.is_some()
+                        || (self.new.entry(*new).pair.is_none()
+                            && !is.check.claim.expected.constant))
             };
             let open = || {
-                self.successors(old)
-                    .filter(|new| self.new.items[*new].open && has_rows(&self.new.items[*new]))
+                candidates
+                    .filter(is_table)
                     .take(MAX_TRIED)
                     .collect::<Vec<_>>()
             };
@@ -479,6 +533,58 @@ impl Ledger<'_> {
                 .find(is_alike)
                 .filter(|_| !has_rows(&was))
             {
+                let loss = self.judge_live(old, new, Some(Cause::Rewritten));
+                self.close(old, Some(new), loss);
+            }
+        }
+    }
+
+    /// Rows of a table that is built in a way that is not followed, which still holds their values.
+    fn match_data(&mut self) {
+        let is_data =
+            |part: &&Term| part.is_scalar() || matches!(part.kind, Kind::Name | Kind::Member);
+        let words = |term: &Term| {
+            term.walk()
+                .take(MAX_DATA)
+                .filter(is_data)
+                .map(|it| hash_of(&it.text))
+                .collect::<Vec<_>>()
+        };
+        let is_table = |new: &usize| {
+            let claim = &self.new.items[*new].check.claim;
+            claim.expected.exists() && !claim.expected.constant && claim.subject.size > 8
+        };
+        let tables: Vec<(usize, HashSet<u64>)> = self
+            .new
+            .open()
+            .into_iter()
+            .filter(is_table)
+            .take(MAX_TRIED)
+            .map(|new| {
+                let claim = &self.new.items[new].check.claim;
+                (
+                    new,
+                    [&claim.subject, &claim.expected]
+                        .into_iter()
+                        .flat_map(words)
+                        .collect(),
+                )
+            })
+            .collect();
+        for old in self.old.open() {
+            let was = &self.old.items[old].check.claim;
+            if tables.is_empty() || !was.expected.constant || !was.expected.exists() {
+                continue;
+            }
+            let wanted = [words(&was.subject), words(&was.expected)].concat();
+            let holds = |(new, known): &&(usize, HashSet<u64>)| {
+                let is = &self.new.items[*new].check.claim;
+                self.can_replace(old, *new)
+                    && is.strength() >= was.strength()
+                    && is.expected.parts().any(|it| it.text == was.expected.text)
+                    && wanted.iter().all(|it| known.contains(it))
+            };
+            if let Some(&(new, _)) = tables.iter().find(holds) {
                 let loss = self.judge_live(old, new, Some(Cause::Rewritten));
                 self.close(old, Some(new), loss);
             }

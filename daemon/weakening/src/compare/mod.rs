@@ -8,6 +8,7 @@ mod ledger;
 mod matching;
 mod pairing;
 mod relation;
+mod show;
 mod source;
 mod subjects;
 mod verdict;

@@ -82,7 +82,39 @@ pub fn relate(old: &Claim, new: &Claim, language: Language) -> Relation {
     {
         return Implies;
     }
+    let is_nil = |claim: &Claim| claim.is_equality() && claim.expected.kind == Kind::Nil;
     match (old.matcher, new.matcher) {
+        // A Go function may return nothing but its error.
+        (Succeeds, _) | (_, Succeeds)
+            if language == Language::Go
+                && old.negated == new.negated
+                && (is_nil(old) || is_nil(new)) =>
+        {
+            Implies
+        }
+        // Libraries match a message as a pattern.
+        (Equal, Matches)
+            if !old.negated
+                && !new.negated
+                && old.subject.kind == Kind::Member
+                && matches!(&*old.subject.text, "err" | "textContent")
+                && holds_text(is, was)
+                && holds_text(was, is) =>
+        {
+            Implies
+        }
+        (Truthy, Type) if matches!(&*is.text, "bool" | "boolean" | "Boolean") => Weaker,
+        // A variant's value was compared after the variant was matched.
+        (Equal, Equal)
+            if language == Language::Rust
+                && !old.negated
+                && !new.negated
+                && was.is_scalar()
+                && is.last_name().starts_with(char::is_uppercase)
+                && is.arguments() == std::slice::from_ref(was) =>
+        {
+            Implies
+        }
         // A Go call's value says nothing of its error.
         (Succeeds, _) | (_, Succeeds)
             if language == Language::Go
@@ -107,7 +139,7 @@ pub fn relate(old: &Claim, new: &Claim, language: Language) -> Relation {
             };
             let is_laxer =
                 rank(new.matcher) < rank(old.matcher) && !is.is(Kind::Unknown, "snapshot");
-            if is_laxer || wildcards(is) > wildcards(was) {
+            if is_laxer || opens_up(was, is) {
                 Weaker
             } else if was == is || (wildcards(is) < wildcards(was) && fits(is, was)) {
                 Implies
@@ -116,6 +148,7 @@ pub fn relate(old: &Claim, new: &Claim, language: Language) -> Relation {
             }
         }
         (Near, Near) => match (old.tolerance, new.tolerance) {
+            (Some(width), Some(_)) if new.is_customary && was == is && width > 1e-10 => Implies,
             (Some(old), Some(new)) if new > old * if was == is { 1.001 } else { 5.0 } => Weaker,
             (Some(_), Some(_)) | (None, None) if was == is => Implies,
             _ => Differs,
@@ -272,7 +305,31 @@ fn is_wildcard(term: &Term) -> bool {
 }
 
 pub fn wildcards(term: &Term) -> usize {
-    term.parts().filter(|part| is_wildcard(part)).count()
+    term.parts()
+        .filter(|part| is_wildcard(part) || part.is(Kind::Other, "or_pattern"))
+        .count()
+}
+
+/// Whether a wildcard stands where a value did. One in a field that is new takes nothing away.
+pub fn opens_up(was: &Term, is: &Term) -> bool {
+    let key = |part: &Term| match part.kind {
+        Kind::Pair => Some(part.kid(0).hash),
+        Kind::Named => Some(crate::term::hash_of(&part.text)),
+        _ => None,
+    };
+    let is_longer = (was.kind, &was.text) == (is.kind, &is.text)
+        && was.size < 600
+        && is.size < 600
+        && !was.kids.is_empty()
+        && was.kids.len() <= is.kids.len();
+    if !is_longer || is_wildcard(is) != is_wildcard(was) || is.kind == Kind::Other {
+        return wildcards(is) > wildcards(was);
+    }
+    was.kids.iter().zip(&is.kids).any(|(old, in_place)| {
+        let by_key = key(old).and_then(|wanted| is.kids.iter().find(|it| key(it) == Some(wanted)));
+        let has_shifted = was.kids.len() < is.kids.len() && is.kids.contains(old);
+        !has_shifted && opens_up(old, by_key.unwrap_or(in_place))
+    })
 }
 
 fn fits(value: &Term, pattern: &Term) -> bool {

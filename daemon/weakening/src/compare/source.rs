@@ -11,7 +11,7 @@ use crate::{
     model::Test,
     role::{directory, file_name},
     term::{Kind, Term},
-    world::{Side, World},
+    world::{Side, World, join},
 };
 
 /// Shorter names and texts turn up by chance.
@@ -19,6 +19,7 @@ const MIN_LETTERS: usize = 4;
 /// How many times the changed source is searched for a test's string.
 const MAX_SEARCHES: usize = 2000;
 const MAX_NODES: u32 = 3000;
+const MAX_MODULES: usize = 32;
 
 pub struct Source<'a> {
     world: &'a World<'a>,
@@ -143,6 +144,46 @@ impl<'a> Source<'a> {
         })
     }
 
+    /// Whether a module that the file imports derives one class from another.
+    pub fn inherits(&self, file: &File, child: &str, parent: &str) -> bool {
+        let mut modules: Vec<_> = file.after.imports.iter().collect();
+        modules.sort();
+        let stems =
+            modules
+                .into_iter()
+                .take(MAX_MODULES)
+                .flat_map(|module| match module.contains('/') {
+                    true => vec![join(directory(&file.path), module.trim_end_matches(".js"))],
+                    false => ["", "src", directory(&file.path)]
+                        .map(|base| join(base, &module.replace('.', "/")))
+                        .into(),
+                });
+        let paths = stems.flat_map(|stem| {
+            [".py", "/__init__.py", ".js", ".ts"].map(|ending| format!("{stem}{ending}"))
+        });
+        let texts: Vec<_> = paths
+            .filter_map(|path| self.world.text(Side::After, &path))
+            .collect();
+        let base_of = |name: &&str| {
+            texts.iter().find_map(|text| {
+                let (_, rest) = [format!("class {name}("), format!("class {name} extends ")]
+                    .iter()
+                    .find_map(|head| text.split_once(head))?;
+                rest.split(|it: char| !it.is_alphanumeric() && it != '_')
+                    .next()
+            })
+        };
+        std::iter::successors(Some(child), base_of)
+            .skip(1)
+            .take(8)
+            .any(|it| it == parent)
+    }
+
+    /// Whether a changed source file defines this name.
+    pub fn defines(&self, name: &str) -> bool {
+        self.sides()[1].definitions.contains_key(name)
+    }
+
     /// Whether a function lost a branch, and gained nothing.
     fn lost_branch(&self, name: &str) -> bool {
         let [Some([before]), Some([after])] = self
@@ -263,6 +304,9 @@ impl<'a> Source<'a> {
 
     /// Whether two subjects are the same call with the same inputs, however it is now spelt.
     pub fn explains(&self, old: &Term, new: &Term) -> bool {
+        if subjects::differ_by_module(old, new) {
+            return true;
+        }
         let is_same = subjects::literals(old) == subjects::literals(new);
         match subjects::outline(old) == subjects::outline(new) {
             true => is_same || subjects::keeps_literals(old, new),

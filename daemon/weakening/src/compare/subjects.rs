@@ -45,6 +45,21 @@ const LOSSY: &[&str] = &[
     "sum",
     "TypeOf",
     "discriminant",
+    "strip",
+    "trim",
+    "TrimSpace",
+    "isFinite",
+    "isInteger",
+    "isNaN",
+    "isfinite",
+    "isnan",
+    "IsNaN",
+    "IsInf",
+    "is_finite",
+    "is_nan",
+    "is_positive",
+    "is_negative",
+    "is_sign_positive",
 ];
 
 /// The value that `term` is a field, an item, a measure or a method's result of.
@@ -56,7 +71,13 @@ pub fn whole(term: &Term) -> Option<&Term> {
             if !term.arguments().is_empty()
                 && (term.kid(0).is_builtin() || is_lossy(term) && !is_method(term)) =>
         {
-            Some(term.kid(1))
+            term.arguments()
+                .iter()
+                .find(|it| !it.constant)
+                .or(term.kids.get(1))
+        }
+        Kind::List if term.kids.len() == 1 && term.kid(0).kind == Kind::Spread => {
+            Some(term.kid(0).kid(0))
         }
         Kind::Call if term.kid(0).kind == Kind::Member => Some(term.kid(0).kid(0)),
         _ => None,
@@ -69,7 +90,7 @@ fn is_method(call: &Term) -> bool {
 
 pub fn is_lossy(term: &Term) -> bool {
     term.kind == Kind::Slice
-        || term.is(Kind::Member, "size")
+        || (term.kind == Kind::Member && matches!(&*term.text, "size" | "shape" | "dtype" | "ndim"))
         || (term.kind == Kind::Call && LOSSY.contains(&term.last_name()))
 }
 
@@ -174,7 +195,52 @@ pub fn is_mocked(term: &Term) -> bool {
     let mut chain = std::iter::successors(Some(term), |it| {
         matches!(it.kind, Kind::Call | Kind::Member | Kind::Index).then(|| it.kid(0))
     });
-    term.kind != Kind::Member
+    let is_result = chain
+        .clone()
+        .any(|it| it.kind == Kind::Call && it.kid(0).kind == Kind::Call);
+    (term.kind != Kind::Member || is_result)
         && !chain.clone().any(is_record)
         && chain.any(|it| it != term && is_mock(it))
+}
+
+/// Whether two values differ only in `module.function()` against `function()`.
+pub fn differ_by_module(old: &Term, new: &Term) -> bool {
+    let is_qualified = |long: &Term, short: &Term| {
+        long.kind == Kind::Member
+            && long.kid(0).kind == Kind::Name
+            && short.is(Kind::Name, &long.text)
+    };
+    old == new
+        || is_qualified(old, new)
+        || is_qualified(new, old)
+        || (old.size < 600
+            && (old.kind, &old.text, old.kids.len()) == (new.kind, &new.text, new.kids.len())
+            && old
+                .kids
+                .iter()
+                .zip(&new.kids)
+                .all(|(old, new)| differ_by_module(old, new)))
+}
+
+/// `[x.name for x in xs] == [a, b]` as what it says of the length of `xs` and of each item.
+pub fn itemised(subject: &Term, value: &Term) -> Vec<(Term, Term)> {
+    if !subject.is(Kind::Unknown, "mapped") || value.kind != Kind::List {
+        return Vec::new();
+    }
+    let (body, list) = (subject.kid(0), subject.kid(1));
+    let each = Term::unknown("each", vec![list.clone()]);
+    let items = value.kids.iter().take(64).zip(0..).map(|(value, index)| {
+        let item = Term::new(
+            Kind::Index,
+            "",
+            vec![list.clone(), Term::number(index.into())],
+        );
+        (body.replacing(&each, &item), value.clone())
+    });
+    items
+        .chain([(
+            Term::apply("len", list),
+            Term::number(value.kids.len() as f64),
+        )])
+        .collect()
 }

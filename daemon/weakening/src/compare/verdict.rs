@@ -2,12 +2,12 @@
 
 use super::{
     ledger::{Ledger, MAX_TRIED},
-    relation::{Relation, relate, wildcards},
+    relation::{Relation, opens_up, relate},
     subjects,
 };
 use crate::{
     Cause, Level,
-    model::{Check, Claim, Condition, Guard, Matcher, Place, State},
+    model::{Check, Claim, Condition, Guard, Matcher, Place, State, Timing},
     role::Language,
     run::claims,
     term::{Kind, Term},
@@ -52,7 +52,15 @@ impl Ledger<'_> {
     /// Adds what surrounds the new check to what its claim has lost.
     pub(super) fn judge_live(&self, old: usize, new: usize, lost: Option<Cause>) -> Verdict {
         let own = worst([self.new_stand_in(old, new), lost.map(|cause| (cause, None))]);
-        worst([self.new_guard(old, new), own])
+        let (was, is) = self.checks(old, new);
+        let is_loose = (was.timing, is.timing) == (Timing::Enforced, Timing::Loose);
+        let unawaited = is_loose.then(|| {
+            (
+                Cause::Swallowed,
+                Some(self.new.entry(new).test.place.clone()),
+            )
+        });
+        worst([worst([self.new_guard(old, new), unawaited]), own])
     }
 
     fn compare_claims(&self, old: usize, new: usize) -> Option<Cause> {
@@ -66,7 +74,32 @@ impl Ledger<'_> {
         {
             return Some(Cause::Tautology);
         }
-        let relation = relate(was, is, self.language(old));
+        // A method that is not called is true, unless it has become a property.
+        if is.matcher == Matcher::Truthy
+            && was.subject.kind == Kind::Call
+            && *was.subject.kid(0) == is.subject
+            && !self.source.defines(is.subject.last_name())
+        {
+            return Some(Cause::Tautology);
+        }
+        if self.is_respelt(old, new) {
+            return None;
+        }
+        let (thrown, caught) = (was.expected.last_name(), is.expected.last_name());
+        let inherits = |child, parent| {
+            matches!(
+                (was.matcher, is.matcher),
+                (Matcher::Raises, Matcher::Raises) | (Matcher::Type, Matcher::Type)
+            ) && !is.negated
+                && self
+                    .source
+                    .inherits(self.new.entry(new).file, child, parent)
+        };
+        let relation = match relate(was, is, self.language(old)) {
+            Relation::Differs if inherits(thrown, caught) => Relation::Weaker,
+            Relation::Differs if inherits(caught, thrown) => Relation::Implies,
+            relation => relation,
+        };
         let is_same_subject = was.subject == is.subject;
         let is_alike = is_same_subject
             || before.written == after.written
@@ -76,12 +109,16 @@ impl Ledger<'_> {
                 .filter(|it| subjects::is_lossy(it))
                 .count()
         };
+        let is_letter = was.expected.kind == Kind::Text
+            && is.subject.kind == Kind::Index
+            && is.subject.kid(1).kind == Kind::Number
+            && is.expected != was.expected;
         let is_blurred = !is_same_subject
-            && lossy(is) > lossy(was)
+            && (lossy(is) > lossy(was) || is_letter)
             && subjects::lineage(&is.subject).any(|it| *it == was.subject);
         let is_renamed = || self.source.explains(&was.subject, &is.subject);
-        let is_vaguer =
-            was.matcher == is.matcher && wildcards(&is.expected) > wildcards(&was.expected);
+        let is_vaguer = was.matcher == is.matcher
+            && (opens_up(&was.expected, &is.expected) || copies_more(was, is));
         match relation {
             _ if is_blurred || is_vaguer => Some(Cause::Loosened),
             Relation::Implies if is_same_subject || is_renamed() => None,
@@ -127,6 +164,32 @@ impl Ledger<'_> {
             Relation::Weaker if self.source.lost_any(&was.subject) => Some(Cause::RemovedWithCode),
             Relation::Weaker => Some(Cause::Loosened),
         }
+    }
+
+    /// Whether a check is a little laxer only because its new form has no way to say more.
+    fn is_respelt(&self, old: usize, new: usize) -> bool {
+        let (before, after) = self.checks(old, new);
+        let (was, is) = (&before.claim, &after.claim);
+        let has_migrated = || {
+            let known = &self.old.entry(old).file.before.imports;
+            self.new
+                .entry(new)
+                .file
+                .after
+                .imports
+                .difference(known)
+                .any(|it| it.contains("assert") || matches!(&**it, "chai" | "ava" | "tap"))
+        };
+        was.subject == is.subject
+            && match (was.matcher, is.matcher) {
+                (Matcher::Equal, Matcher::Truthy) => {
+                    after.is_branch && !was.negated && was.expected == Term::boolean(!is.negated)
+                }
+                (Matcher::Identical, Matcher::Equal) => {
+                    (was.negated, &was.expected) == (is.negated, &is.expected) && has_migrated()
+                }
+                _ => false,
+            }
     }
 
     fn new_guard(&self, old: usize, new: usize) -> Verdict {
@@ -260,6 +323,21 @@ fn echoes(claim: &Claim) -> bool {
         && (is_copy
             || (claim.expected.is_container()
                 && subjects::leaves(&claim.expected).into_iter().all(is_echo)))
+}
+
+/// Whether parts of an expected record that were values are now taken from the result itself.
+fn copies_more(was: &Claim, is: &Claim) -> bool {
+    let count = |claim: &Claim| {
+        let is_copy = |part: &&Term| {
+            matches!(part.kind, Kind::Member | Kind::Index | Kind::Spread)
+                && *part.kid(0) == claim.subject
+        };
+        let leaves = subjects::leaves(&claim.expected);
+        let copies = leaves.iter().copied().filter(is_copy).count();
+        (copies, leaves.len() - copies)
+    };
+    let (was, is) = (count(was), count(is));
+    is.0 > was.0 && is.1 < was.1
 }
 
 /// A question that the code answers with yes or no is as exact as an equality.

@@ -37,6 +37,12 @@ pub fn sounds_like_check(name: &str) -> bool {
 impl Machine<'_> {
     pub(super) fn assertion(&mut self, call: &Call) -> Option<Term> {
         let (name, root) = (call.name(), call.callee.root());
+        if call.owner() == "console" || name == "ObjectsAreEqual" {
+            return None;
+        }
+        if let Some(value) = self.fluent(call) {
+            return Some(value);
+        }
         if self.is_script() {
             if name == "expect" && call.callee.kind == Kind::Name
                 || call.owner() == "expect" && matches!(name, "soft" | "poll")
@@ -54,7 +60,8 @@ impl Machine<'_> {
         let arguments = &call.arguments[usize::from(has_context)..];
         let is_library = root.kind == Kind::Name
             && (matches!(&*root.text, "assert" | "require" | CONTEXT)
-                || (&*root.text == "is" && self.language == Language::Go))
+                || (&*root.text == "is" && self.language == Language::Go)
+                || (&*root.text == "check" && self.language == Language::Python))
             && call.callee.parts().all(|part| {
                 part.kind != Kind::Call
                     || part.arguments().iter().all(|it| it.is(Kind::Name, CONTEXT))
@@ -62,6 +69,17 @@ impl Machine<'_> {
         let is_named = name.starts_with("assert")
             || name.starts_with("debug_assert")
             || name.starts_with("prop_assert");
+        let first = call.argument(0);
+        if is_library
+            && (first.is(Kind::Record, "T")
+                || (first.last_name() == "new" && first.parts().any(|it| &*it.text == "T")))
+        {
+            // Its failures go to a `testing.T` that no runner reads.
+            let start = self.run.checks.len();
+            self.classic(call, &arguments[1..]);
+            self.swallow(start, call.written.line);
+            return Some(call.term());
+        }
         if (is_library || is_named) && self.classic(call, arguments) {
             return Some(Term::boolean(true));
         }
@@ -272,7 +290,11 @@ impl Machine<'_> {
             }
             link = link.kid(0);
         };
-        let Some((&name, modifiers)) = words.split_first() else {
+        let is_promise = |word: &&str| matches!(*word, "then" | "catch" | "finally");
+        let Some((&name, modifiers)) = words
+            .split_first()
+            .filter(|_| !words.iter().any(is_promise))
+        else {
             return false;
         };
         let is_chai = modifiers
@@ -316,20 +338,7 @@ impl Machine<'_> {
                 } else {
                     condition
                 }),
-                None if arguments.is_empty() => drop(self.claim(Claim {
-                    negated,
-                    ..Claim::unary(&subject.member(word), Matcher::Truthy)
-                })),
-                None => {
-                    let operands = [subject]
-                        .into_iter()
-                        .chain(arguments.iter().cloned())
-                        .collect();
-                    self.custom(
-                        &format!("{}{word}", if negated { "not " } else { "" }),
-                        operands,
-                    );
-                }
+                None => self.unknown_matcher(word, &subject, arguments, negated),
             }
         }
         let retries = RETRYING.contains(&word)
@@ -348,6 +357,27 @@ impl Machine<'_> {
                 .for_each(|check| check.pending = true);
         }
         true
+    }
+
+    pub(super) fn unknown_matcher(
+        &mut self,
+        word: &str,
+        subject: &Term,
+        arguments: &[Term],
+        negated: bool,
+    ) {
+        if arguments.is_empty() {
+            self.claim(Claim {
+                negated,
+                ..Claim::unary(&subject.member(word), Matcher::Truthy)
+            });
+        } else {
+            let operands = [subject].into_iter().chain(arguments).cloned().collect();
+            self.custom(
+                &format!("{}{word}", if negated { "not " } else { "" }),
+                operands,
+            );
+        }
     }
 
     /// Supertest's `request.expect(status, body)` and `request.expect(header, value)`.

@@ -3,7 +3,7 @@
 use super::{Machine, calls::Call, fold, has_mark};
 use crate::{
     role::Language,
-    term::{Kind, Term, keyword},
+    term::{Kind, Term, keyword, positional},
 };
 
 pub fn approx(expected: Term, relative: Option<Term>, absolute: Option<Term>) -> Term {
@@ -44,6 +44,9 @@ impl Machine<'_> {
                 | "Vec"
                 | "expect"
                 | "itertools"
+                | "Promise"
+                | "torch"
+                | "assert"
         );
         match call.callee.kind {
             Kind::Name => self.function(call),
@@ -74,21 +77,40 @@ impl Machine<'_> {
                         .collect(),
                 )
             }
-            ("", "zip") => {
-                let (left, right) = (
-                    fold::items(&first)?,
-                    fold::items(&second).filter(|_| call.arguments.len() == 2)?,
-                );
-                self.spend(left.len());
-                Term::list(
-                    left.iter()
-                        .zip(right)
-                        .map(|(left, right)| Term::list(vec![left.clone(), right.clone()]))
-                        .collect(),
-                )
-            }
+            ("", "zip") if positional(&call.arguments, 2).is_none() => self.zip(&first, &second)?,
             ("", "list" | "tuple" | "iter") if is_python && first.kind == Kind::List => first,
             ("", "list" | "dict" | "set") if is_python && !first.exists() => Term::list(Vec::new()),
+            ("", "dict") if is_python && call.arguments.iter().all(|it| it.kind == Kind::Named) => {
+                let pair = |it: &Term| {
+                    Term::new(
+                        Kind::Pair,
+                        "",
+                        vec![Term::string(&it.text), it.kid(0).clone()],
+                    )
+                };
+                Term::new(Kind::Record, "", call.arguments.iter().map(pair).collect())
+            }
+            ("", "getattr") if second.kind == Kind::Text => {
+                let field = self.member(&first, &second.text);
+                match call.arguments.get(2) {
+                    Some(default) if default.kind != Kind::Nil => {
+                        Term::unknown("either", vec![field, default.clone()])
+                    }
+                    _ => field,
+                }
+            }
+            ("", "Map") if self.is_script() && !self.in_test && first.kind == Kind::List => first,
+            ("Object", "freeze") | ("", "AssertUnwindSafe") => first,
+            ("Promise", "all") if first.kind == Kind::List && !first.lent => first,
+            ("errors", "As") => {
+                let error = if first.kind == Kind::Call {
+                    first.member("err")
+                } else {
+                    first
+                };
+                Term::binary("instanceof", error, second)
+            }
+            ("assert", "ObjectsAreEqual") => self.fold("==", first, second),
             ("", "isinstance") => Term::binary("instanceof", first, second),
             ("", "all" | "any" | "range" | "abs" | "sorted") => call.term(),
             ("", "str" | "String" | "string")
@@ -106,9 +128,11 @@ impl Machine<'_> {
             ("pytest", "approx") => {
                 Term::call(Term::name("approx"), call.arguments.iter().cloned())
             }
-            ("pytest", "param") => call.term(),
+            ("pytest", "param") => {
+                Term::at(call.written.line, Kind::Call, "", call.term().kids.to_vec())
+            }
             ("expect", "anything") => fold::wildcard(),
-            ("math" | "np" | "numpy", "isclose" | "allclose") => {
+            ("math" | "np" | "numpy" | "torch", "isclose" | "allclose") => {
                 let given = |names: [&str; 2]| {
                     names
                         .iter()
@@ -145,12 +169,57 @@ impl Machine<'_> {
             ("is_empty", 0) => self.fold("==", fold::length(&receiver), Term::number(0.0)),
             ("abs", 0) => Term::apply("abs", &receiver),
             ("Error", 0) if receiver.is(Kind::Member, "err") => receiver,
+            ("append" | "push", 1) if self.run.uncertain > 0 => {
+                self.gather(call.written.kid(0).kid(0), &receiver)?
+            }
             (
                 "iter" | "into_iter" | "clone" | "cloned" | "copied" | "to_string" | "to_owned"
-                | "into" | "as_str" | "as_ref" | "as_slice" | "as_deref" | "to_vec" | "collect",
+                | "into" | "as_str" | "as_ref" | "as_slice" | "as_deref" | "ok" | "to_vec"
+                | "collect",
                 0,
             ) if is_rust => receiver,
             ("enumerate", 0) => self.enumerate(&receiver),
+            ("zip", 1) => self.zip(&receiver, &first)?,
+            ("entries", 0) if is_table && !receiver.kids.iter().all(|it| it.kind == Kind::List) => {
+                self.enumerate(&receiver)
+            }
+            ("issubset", 1) => self.fold("<=", receiver, Term::apply("set", &first)),
+            ("issuperset", 1) => self.fold("<=", first, receiver),
+            ("count", 0) if is_rust => fold::length(&receiver),
+            ("contains", 1)
+                if receiver.kid(0).is(Kind::Name, "range")
+                    && is_rust
+                    && receiver.kid(2).exists() =>
+            {
+                Term::binary(
+                    "&&",
+                    Term::binary("<=", receiver.kid(1).clone(), first.clone()),
+                    Term::binary("<", first, receiver.kid(2).clone()),
+                )
+            }
+            ("hasOwnProperty", 1) if first.kind == Kind::Text => {
+                fold::has_field(&receiver, &first.text)
+            }
+            ("calledWith" | "calledOnceWith", _) => self.condition(
+                &call.name().to_lowercase(),
+                &receiver,
+                &call.arguments,
+                false,
+            )?,
+            ("match", 1) if receiver.is(Kind::Unknown, "fields") => {
+                self.assert(&Term::binary("=~", receiver.field("value")?.clone(), first));
+                Term::absent()
+            }
+            ("map", 1) if is_table && first.kind == Kind::Name => {
+                self.spend(receiver.kids.len());
+                let results: Vec<_> = receiver
+                    .kids
+                    .iter()
+                    .map(|it| Term::call(first.clone(), [it.clone()]))
+                    .collect();
+                self.run.calls.extend_from_slice(&results);
+                Term::list(results)
+            }
             ("items" | "keys" | "values", 0) => self.view(&receiver, call.name())?,
             ("contains" | "includes", 1) => Term::binary("in", first, receiver),
             ("startswith" | "startsWith" | "starts_with", 1) => {
@@ -212,11 +281,23 @@ impl Machine<'_> {
         if is_lazy || (call.name() == "forEach" && has_mark(function.kid(0), "async")) {
             self.swallow(start, call.written.line);
         }
+        if self.is_script() && call.name() == "map" && has_mark(function.kid(0), "async") {
+            self.checks_from(start)
+                .iter_mut()
+                .for_each(|check| check.pending = true);
+        }
         Some(match call.name() {
             "every" | "all" => Term::apply("all", &values),
             "some" | "any" => Term::apply("any", &values),
             _ => values,
         })
+    }
+
+    fn zip(&mut self, left: &Term, right: &Term) -> Option<Term> {
+        let (left, right) = (fold::items(left)?, fold::items(right)?);
+        self.spend(left.len());
+        let row = |(left, right): (&Term, &Term)| Term::list(vec![left.clone(), right.clone()]);
+        Some(Term::list(left.iter().zip(right).map(row).collect()))
     }
 
     fn enumerate(&mut self, iterable: &Term) -> Term {

@@ -2,7 +2,7 @@
 
 use super::{Flow, Machine, fold, has_mark};
 use crate::{
-    model::{CONTEXT, State},
+    model::{CONTEXT, State, Timing},
     role::Language,
     term::{Kind, Term, hash_of, keyword},
 };
@@ -69,13 +69,17 @@ impl Machine<'_> {
         };
         let mut arguments = self.eval_all(written.arguments());
         self.run.site = (written.hash, written.line);
+        self.run.statement = Some(written.clone());
         let is_method = callee.kind == Kind::Member
             && !matches!(
                 &*receiver.root().text,
                 CONTEXT | "assert" | "require" | "expect"
             );
         let method = is_method
-            .then(|| self.lookup(&format!(".{}", callee.text)))
+            .then(|| {
+                self.lookup(&format!(".{}", callee.text))
+                    .or_else(|| self.own_method(&receiver, &callee.text))
+            })
             .flatten()
             .filter(|_| receiver.kind != Kind::Object);
         let passes_self =
@@ -168,14 +172,19 @@ impl Machine<'_> {
             self.run.reach.guards.len(),
             std::mem::take(&mut self.run.returned),
         );
+        let frame = std::mem::replace(&mut self.run.frame, level);
         let last = body(self);
+        self.run.frame = frame;
         self.release(level, Flow::Return);
-        let mut results = std::mem::replace(&mut self.run.returned, outer);
+        let returned = std::mem::replace(&mut self.run.returned, outer);
+        let mut results: Vec<_> = returned.iter().map(|(value, _)| value.clone()).collect();
         results.dedup();
         match results.len() {
             0 => last,
             1 => results.remove(0),
-            _ => Term::unknown("results", results),
+            _ => self
+                .answer(&returned)
+                .unwrap_or_else(|| Term::unknown("results", results)),
         }
     }
 
@@ -215,6 +224,12 @@ impl Machine<'_> {
             let value = match given {
                 _ if parameter.kid(0).is(Kind::Name, CONTEXT) => parameter.kid(0).clone(),
                 Some(given) => given,
+                // `must(open())` is given both of the call's results.
+                None if self.language == Language::Go && parameter.text.starts_with("err") => {
+                    arguments
+                        .first()
+                        .map_or_else(Term::nil, |it| it.member("err"))
+                }
                 None if parameter.kind == Kind::Named => self.eval(parameter.kid(0)),
                 None => Term::leaf(Kind::Nil, "undefined"),
             };
@@ -227,10 +242,14 @@ impl Machine<'_> {
 
     /// Runs a function without knowing its arguments. They come from `caller`, if it exists.
     pub(super) fn invoke_blind(&mut self, closure: &Term, caller: &Term) -> Term {
+        let is_promise = caller.kind == Kind::Unknown && matches!(&*caller.text, "then" | "catch");
         let argument = |(index, parameter): (usize, &Term)| match &*parameter.text {
             "t" | "done" if self.is_script() => Term::name(CONTEXT),
             "self" if self.language == Language::Python => self.instance(closure.line as usize),
+            name if name.starts_with("err") && is_promise => caller.kid(0).member("err"),
             name if name.starts_with("err") && caller.exists() => caller.member("err"),
+            _ if is_promise && index == 0 && &*caller.text == "then" => caller.kid(0).clone(),
+            _ if is_promise && index == 0 => caller.kid(0).member("err"),
             _ => Term::unknown("argument", vec![caller.clone(), Term::number(index as f64)]),
         };
         let arguments: Vec<_> = closure
@@ -308,7 +327,7 @@ impl Machine<'_> {
         self.note_mock(&call);
         let is_data = |argument: &&Term| argument.kind != Kind::Closure;
         let caller = match call.name() {
-            "then" | "catch" => call.receiver.clone(),
+            name @ ("then" | "catch") => Term::unknown(name, vec![call.receiver.clone()]),
             _ => Term::call(
                 call.callee.clone(),
                 call.arguments.iter().filter(is_data).cloned(),
@@ -339,6 +358,15 @@ impl Machine<'_> {
         self.defer(&call, own);
         let term = call.term();
         self.run.written.clear();
+        // A handler that gives a value stands in for the promise that failed.
+        if call.name() == "catch"
+            && self.is_script()
+            && term.kid(1).is(Kind::Unknown, "function")
+            && term.kid(1).kid(0).constant
+            && term.kid(1).kid(0).exists()
+        {
+            return Term::unknown("either", vec![call.receiver, term.kid(1).kid(0).clone()]);
+        }
         if self.run.reach.state != State::Unreachable
             && !call.callee.is_builtin()
             && &*term.root().text != CONTEXT
@@ -352,17 +380,19 @@ impl Machine<'_> {
     fn defer(&mut self, call: &Call, own: usize) {
         let line = call.written.line;
         match call.name() {
-            "catch_unwind" => self.swallow(own, line),
+            "Thread" | "Timer" if self.language == Language::Python => self.swallow(own, line),
             "catch"
                 if self.is_script() && self.run.checks.len() == own && !rethrows(call.written) =>
             {
                 self.swallow(call.start, line)
             }
             "allSettled" => self.swallow(call.start, line),
+            "all" if self.is_script() => {}
             "Promise" | "block_on" | "run" | "run_until_complete" | "all" => {
-                self.checks_from(call.start)
-                    .iter_mut()
-                    .for_each(|check| check.pending = call.name() == "Promise" && check.pending);
+                self.checks_from(call.start).iter_mut().for_each(|check| {
+                    check.pending &= call.name() == "Promise";
+                    check.timing = Timing::Direct;
+                });
             }
             "then" | "catch" | "finally" | "setTimeout" | "setImmediate" | "nextTick"
             | "queueMicrotask" | "waitFor"
@@ -385,7 +415,11 @@ fn rethrows(call: &Term) -> bool {
     let handler = call.kid(1);
     handler.kind != Kind::Function
         || handler.parts().any(|part| {
-            part.kind == Kind::Throw || matches!(&*part.text, "done" | "reject" | "fail" | "exit")
+            part.kind == Kind::Throw
+                || matches!(&*part.text, "reject" | "fail" | "exit")
+                || (part.kind == Kind::Call
+                    && part.last_name() == "done"
+                    && !part.arguments().is_empty())
         })
         || handler.kid(1).kid(0).kind == Kind::Name
 }

@@ -2,7 +2,7 @@
 
 use super::{Flow, Machine, claims};
 use crate::{
-    model::{Check, Claim, Condition, Guard, Matcher, State},
+    model::{Check, Claim, Condition, Guard, Matcher, State, Timing},
     role::Language,
     term::{Kind, Term, hash_of},
 };
@@ -16,6 +16,10 @@ impl Machine<'_> {
     /// The test fails unless `condition` holds.
     pub(super) fn assert(&mut self, condition: &Term) {
         if condition.is(Kind::Bool, "false") {
+            // `assert 1 + 1 == 3` says as little about the code as `assert 1 + 1 == 2`.
+            if self.run.statement.as_ref().is_some_and(compares_literals) {
+                return self.assert(&Term::boolean(true));
+            }
             let start = self.run.checks.len();
             self.fail();
             // Either the test fails here, or code out of sight has changed what looks constant.
@@ -26,6 +30,10 @@ impl Machine<'_> {
             return;
         }
         for (claim, alternatives) in claims::of(condition, self.language) {
+            if claim.subject.is(Kind::Unknown, "unwound") && claim.matcher == Matcher::Succeeds {
+                self.unwound(&claim.subject, claim.negated);
+                continue;
+            }
             let place = self.place(self.run.site.1);
             let guard = |term| Guard {
                 term,
@@ -68,6 +76,13 @@ impl Machine<'_> {
                 .collect(),
             incidental,
             pending: false,
+            timing: match self.run.callbacks {
+                0 => Timing::Direct,
+                _ if self.run.enforces => Timing::Enforced,
+                _ if self.run.waits || self.run.planned => Timing::Direct,
+                _ => Timing::Loose,
+            },
+            is_branch: false,
             written: hash_of((self.run.site.0, claim.matcher, claim.negated)),
             history: self.run.history,
             place: self.place(self.run.site.1),
@@ -145,7 +160,12 @@ impl Machine<'_> {
         match self.run.reach.guards.pop_if(is_branch) {
             Some(held) => {
                 self.run.site = (held.written, held.guard.place.line);
+                self.run.statement = None;
+                let start = self.run.checks.len();
                 self.assert(&held.guard.term.negated());
+                self.checks_from(start)
+                    .iter_mut()
+                    .for_each(|check| check.is_branch = true);
                 self.run.reach.guards.push(held);
             }
             None => {
@@ -156,6 +176,16 @@ impl Machine<'_> {
                 })
                 .incidental = true;
             }
+        }
+    }
+
+    /// What the hooks before a test checked is not what the test is about.
+    pub(super) fn end_set_up(&mut self) {
+        self.checks_from(0)
+            .iter_mut()
+            .for_each(|check| check.incidental = true);
+        if std::mem::take(&mut self.run.flow) == Flow::Skip {
+            self.run.reach.state = State::Skipped;
         }
     }
 
@@ -259,4 +289,19 @@ impl Machine<'_> {
             });
         }
     }
+}
+
+fn compares_literals(assertion: &Term) -> bool {
+    let chain = std::iter::successors(Some(assertion), |it| {
+        matches!(it.kind, Kind::Call | Kind::Member).then(|| it.kid(0))
+    });
+    let mut operands = chain.flat_map(|it| {
+        if it.kind == Kind::Assert {
+            &it.kids
+        } else {
+            it.arguments()
+        }
+    });
+    let is_value = |it: &Term| !matches!(it.kind, Kind::Bool | Kind::Text);
+    operands.clone().all(|it| it.constant) && operands.any(is_value)
 }

@@ -27,8 +27,53 @@ pub fn of(condition: &Term, language: Language) -> Vec<(Claim, Vec<Term>)> {
                 pending.push((term.kid(0).clone(), !negated, alternatives));
                 continue;
             }
+            (Kind::Unknown, "gathered", _) => (&term.kids[..], false),
+            (Kind::Binary, "in", _)
+                if negated
+                    && term.kid(1).kind == Kind::List
+                    && term.kid(1).constant
+                    && (1..64).contains(&term.kid(1).kids.len()) =>
+            {
+                let each = term
+                    .kid(1)
+                    .kids
+                    .iter()
+                    .rev()
+                    .map(|it| Term::binary("==", term.kid(0).clone(), it.clone()));
+                pending.extend(each.map(|it| (it, true, alternatives.clone())));
+                continue;
+            }
+            (Kind::Binary, "==" | "identical", _)
+                if !negated && are_tuples(term.kid(0), term.kid(1)) =>
+            {
+                let pairs =
+                    term.kid(0)
+                        .kids
+                        .iter()
+                        .enumerate()
+                        .rev()
+                        .map(|(index, left)| match left.kind {
+                            Kind::Pair => (
+                                left.kid(1),
+                                term.kid(1).field(&left.kid(0).text).unwrap_or(left),
+                            ),
+                            _ => (left, term.kid(1).kid(index)),
+                        });
+                pending.extend(pairs.map(|(left, right)| {
+                    (
+                        Term::binary("==", left.clone(), right.clone()),
+                        false,
+                        alternatives.clone(),
+                    )
+                }));
+                continue;
+            }
             (Kind::Binary, "&&" | "||", _) => (&term.kids[..], &*term.text == "&&"),
             (.., "bool" | "Boolean") => (term.arguments(), true),
+            (.., "any") if search(term.kid(1)).is_some() => {
+                pending.extend(search(term.kid(1)).map(|found| (found, negated, alternatives)));
+                continue;
+            }
             (.., "all" | "any") if term.kid(1).is(Kind::Unknown, "mapped") => {
                 (&term.kid(1).kids[..1], quantifier == "all")
             }
@@ -57,6 +102,46 @@ pub fn of(condition: &Term, language: Language) -> Vec<(Claim, Vec<Term>)> {
     claims
 }
 
+/// Whether a list or a record was put together only to compare its parts at once.
+fn are_tuples(left: &Term, right: &Term) -> bool {
+    let is_plain = |it: &Term| {
+        it.is_container()
+            && !it.lent
+            && it.text.is_empty()
+            && it.kids.iter().all(|it| it.kind != Kind::Spread)
+    };
+    is_plain(left)
+        && is_plain(right)
+        && !(left.constant && right.constant)
+        && left.kind == right.kind
+        && left.kids.len() == right.kids.len()
+        && (1..64).contains(&left.kids.len())
+}
+
+/// `x == 1 for x in xs`, of which any must hold, as `1 in xs`.
+fn search(mapped: &Term) -> Option<Term> {
+    let (test, list) = (mapped.kid(0), mapped.kid(1));
+    let items = match test.kid(0) {
+        _ if !mapped.is(Kind::Unknown, "mapped")
+            || !test.is(Kind::Binary, "==")
+            || !test.kid(1).constant =>
+        {
+            return None;
+        }
+        item if item.is(Kind::Unknown, "each") => list.clone(),
+        part => mapped.with_kids(vec![part.clone(), list.clone()]),
+    };
+    Some(Term::binary("in", test.kid(1).clone(), items))
+}
+
+/// An element of a page, which is either there or null.
+fn is_element(term: &Term) -> bool {
+    let (how, by) = term.last_name().split_once("By").unwrap_or_default();
+    let is_query = matches!(how, "get" | "query" | "find")
+        && (by.ends_with("Text") || matches!(by, "Role" | "TestId"));
+    term.kind == Kind::Call && (is_query || term.last_name() == "querySelector")
+}
+
 /// The claim, or a simpler condition that says the same.
 fn claim(term: &Term, negated: bool, language: Language) -> Result<Claim, (Term, bool)> {
     let (left, right) = (term.kid(0), term.kid(1));
@@ -79,6 +164,14 @@ fn claim(term: &Term, negated: bool, language: Language) -> Result<Claim, (Term,
         (Kind::Binary, "starts") => Claim::new(left, Matcher::StartsWith, right),
         (Kind::Binary, "ends") => Claim::new(left, Matcher::EndsWith, right),
         (Kind::Binary, "includes") => Claim::new(left, Matcher::Includes, right),
+        (Kind::Binary, "instanceof")
+            if left.is(Kind::Member, "err") && !negated && language != Language::Go =>
+        {
+            Claim::new(left.kid(0), Matcher::Raises, right)
+        }
+        _ if is_element(term) => {
+            return Err((Term::binary("==", term.clone(), Term::nil()), !negated));
+        }
         (Kind::Binary, "instanceof") => Claim::new(left, Matcher::Type, right),
         (Kind::Unary, "succeeds") => Claim::unary(left, Matcher::Succeeds),
         (Kind::Call, _) if term.kid(0).is(Kind::Name, "len") => {
@@ -140,6 +233,34 @@ fn equality(term: &Term, negated: bool, language: Language) -> Result<Claim, (Te
         ))
     };
     match (expected.kind, name.as_str()) {
+        (Kind::List, _) if expected.kids.is_empty() && subject.is(Kind::Unknown, "gathered") => {
+            return Err((subject, !negated));
+        }
+        (Kind::Text, _)
+            if subject.is(Kind::Member, "name") && subject.kid(0).is(Kind::Member, "err") =>
+        {
+            return Err((
+                Term::binary(
+                    "instanceof",
+                    subject.kid(0).clone(),
+                    Term::name(&expected.text),
+                ),
+                negated,
+            ));
+        }
+        (Kind::Number, _)
+            if subject.kid(0).is(Kind::Name, "round") && subject.kid(2).kind == Kind::Number =>
+        {
+            let tolerance = subject
+                .kid(2)
+                .as_number()
+                .map(|digits| 0.5 * 10f64.powf(-digits));
+            return Ok(Claim {
+                negated,
+                tolerance,
+                ..Claim::new(subject.kid(1), Matcher::Near, &expected)
+            });
+        }
         (Kind::Bool, _)
             if is_typed
                 || subject.is_condition()
@@ -175,10 +296,17 @@ fn equality(term: &Term, negated: bool, language: Language) -> Result<Claim, (Te
             });
         }
         (Kind::Text, _) if expected.text.is_empty() && subject.last_name() == "Diff" => {
-            return Err((
-                Term::binary("==", subject.kid(2).clone(), subject.kid(1).clone()),
-                negated,
-            ));
+            let same = Term::binary("==", subject.kid(2).clone(), subject.kid(1).clone());
+            let excuses = |it: &&Term| {
+                matches!(
+                    it.last_name(),
+                    "IgnoreFields" | "IgnoreTypes" | "IgnoreMapEntries" | "IgnoreSliceElements"
+                )
+            };
+            let options = subject.arguments().iter().skip(2).filter(excuses).cloned();
+            let excuse =
+                |all: Term, option| Term::binary("||", all, Term::unknown("ignored", vec![option]));
+            return Err((options.fold(same, excuse), negated));
         }
         (Kind::Number, _)
             if &*expected.text == "0"
@@ -237,7 +365,7 @@ fn near(subject: &Term, approx: &Term) -> Claim {
     let absolute = keyword(arguments, "abs").or(positional(arguments, 2));
     let scale = expected.as_number().map_or(1.0, f64::abs);
     let width = |given: Option<&Term>, scale: f64| {
-        given.map_or(Some(0.0), |given| Some(given.as_number()? * scale))
+        given.map_or(Some(0.0), |given| Some(magnitude(given)? * scale))
     };
     let tolerance = match (relative, absolute) {
         (None, None) => Some(1e-6 * scale),
@@ -247,7 +375,19 @@ fn near(subject: &Term, approx: &Term) -> Claim {
     };
     Claim {
         tolerance,
+        is_customary: relative.or(absolute).is_none(),
         ..Claim::new(subject, Matcher::Near, expected)
+    }
+}
+
+fn magnitude(term: &Term) -> Option<f64> {
+    match term.last_name() {
+        "EPSILON" => Some(f64::EPSILON),
+        "inf" | "Inf" | "Infinity" | "INFINITY" | "MAX" | "MAX_VALUE" | "MaxFloat64" => {
+            Some(f64::INFINITY)
+        }
+        "float" => term.kid(1).text.parse().ok(),
+        _ => term.as_number(),
     }
 }
 
@@ -261,11 +401,7 @@ fn order(left: &Term, right: &Term, strict: bool, negated: bool) -> Claim {
     if low.kid(0).is(Kind::Name, "abs") && distance.is(Kind::Binary, "-") {
         let mut sides = [distance.kid(0), distance.kid(1)];
         sides.sort_by_key(|side| literalness(side));
-        let tolerance = if high.last_name() == "EPSILON" {
-            Some(f64::EPSILON)
-        } else {
-            high.as_number()
-        };
+        let tolerance = magnitude(high);
         return Claim {
             tolerance,
             ..Claim::new(sides[0], Matcher::Near, sides[1])
@@ -296,7 +432,15 @@ pub fn is_vacuous(claim: &Claim) -> bool {
         Matcher::Custom | Matcher::Runs | Matcher::Raises => false,
         Matcher::Type if is_fixed => true,
         _ if is_fixed && expected.constant => true,
-        _ if claim.negated => false,
+        _ if subject.is(Kind::Unknown, "ignored") => true,
+        _ if claim.negated => {
+            expected.is(Kind::Nil, "undefined")
+                && is_element(subject)
+                && subject.last_name().starts_with("query")
+        }
+        Matcher::OneOf => [true, false]
+            .iter()
+            .all(|it| expected.kids.contains(&Term::boolean(*it))),
         Matcher::AtLeast => is_length && expected.as_number().is_some_and(|bound| bound <= 0.0),
         Matcher::Above => is_length && expected.as_number().is_some_and(|bound| bound < 0.0),
         Matcher::Contains | Matcher::StartsWith | Matcher::EndsWith => expected.is(Kind::Text, ""),

@@ -2,7 +2,7 @@
 
 use super::{Flow, Machine, fold};
 use crate::{
-    model::{Condition, State},
+    model::{CONTEXT, Condition, State, Timing},
     role::Language,
     term::{Kind, Term},
 };
@@ -111,7 +111,7 @@ impl Machine<'_> {
             Kind::Return => {
                 let value = self.settled(term.kid(0));
                 if self.run.flow == Flow::Next && self.run.reach.state != State::Unreachable {
-                    self.run.returned.push(value);
+                    self.run.returned.push((value, self.branch_condition()));
                 }
                 self.run.flow = self.run.flow.max(Flow::Return);
                 Term::absent()
@@ -127,6 +127,7 @@ impl Machine<'_> {
             Kind::Assert => {
                 let condition = self.eval(term.kid(0));
                 self.run.site = (term.hash, term.line);
+                self.run.statement = Some(term.clone());
                 self.assert(&condition);
                 Term::absent()
             }
@@ -148,7 +149,7 @@ impl Machine<'_> {
         let value = self.eval(term);
         self.checks_from(start)
             .iter_mut()
-            .for_each(|check| check.pending = false);
+            .for_each(|check| (check.pending, check.timing) = (false, Timing::Direct));
         value
     }
 
@@ -160,9 +161,24 @@ impl Machine<'_> {
             "delete_statement" if term.kid(0).kind == Kind::Name => {
                 self.define(&term.kid(0).text, Term::absent())
             }
+            "delete_statement" if term.kid(0).kind == Kind::Member => {
+                let class = self.eval(term.kid(0).kid(0));
+                if class.kind != Kind::Object || self.in_test {
+                    return term.with_kids(self.eval_all(&term.kids));
+                }
+                self.scopes
+                    .set(class.line as usize, &term.kid(0).text, Term::absent())
+            }
             "yield" => {
                 let value = self.eval(term.kid(0));
-                self.run.returned.push(value);
+                self.run.returned.push((value.clone(), Term::absent()));
+                self.run.yielded = Some(self.run.checks.len());
+                if let Some((with, scope)) = self.run.managed.take() {
+                    self.within(scope, |machine| {
+                        machine.bind(with.kid(1), value, true);
+                        machine.eval(with.kid(2))
+                    });
+                }
             }
             "type" => {}
             "type_alias_declaration" | "types" => return term.clone(),
@@ -219,6 +235,26 @@ impl Machine<'_> {
                     .or_else(|| (is_whole && is_data).then(Term::nil))
             }
             Kind::Unknown if &*object.text == "fields" => object.field(field).cloned(),
+            // A harness holds the runner's context.
+            Kind::Record
+                if self.language == Language::Go
+                    && object
+                        .kids
+                        .iter()
+                        .take(32)
+                        .any(|it| it.kid(1).is(Kind::Name, CONTEXT)) =>
+            {
+                object.field(field).cloned()
+            }
+            Kind::Member if &*object.text == "mock" && field == "calls" => {
+                Some(object.kid(0).member(field))
+            }
+            Kind::Name if matches!(&*object.text, "Deno" | "QUnit") => match field {
+                "test" => Some(Term::name(field)),
+                "module" => Some(Term::name("describe")),
+                "skip" | "todo" | "only" => Some(Term::name("test").member(field)),
+                _ => None,
+            },
             Kind::Member if &*object.text == "err" && field == "message" => Some(object.clone()),
             Kind::Member if &*object.text == "legacy" && field == "strict" => {
                 Some(object.kid(0).clone())
@@ -242,6 +278,10 @@ impl Machine<'_> {
         };
         let value = known.unwrap_or_else(|| match field {
             "length" => fold::length(object),
+            "call_count" | "callCount" => Term::apply("len", &object.member("calls")),
+            "called" | "calledOnce" => self
+                .condition(&field.to_lowercase(), object, &[], false)
+                .unwrap_or_else(Term::absent),
             _ => object.member(field),
         });
         self.run.patches.get(&value.hash).cloned().unwrap_or(value)
@@ -250,6 +290,14 @@ impl Machine<'_> {
     pub(super) fn index(&mut self, object: &Term, index: &Term) -> Term {
         let known = match object.kind {
             _ if object.lent => None,
+            // Go's arguments of a generic function.
+            Kind::Closure => Some(object),
+            Kind::Unknown if &*object.text == "fields" => index
+                .text
+                .parse()
+                .ok()
+                .and_then(|index: usize| object.kids.get(index))
+                .map(|it| it.kid(1)),
             Kind::List => index
                 .text
                 .parse()

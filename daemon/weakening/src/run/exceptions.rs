@@ -1,8 +1,8 @@
 //! Code that expects, catches or raises an exception.
 
-use super::{Flow, Machine};
+use super::{Flow, Machine, has_mark, objects::with_fields};
 use crate::{
-    model::{Claim, Condition, Matcher},
+    model::{Claim, Condition, Matcher, State},
     role::Language,
     term::{Kind, Term, hash_of, keyword},
 };
@@ -16,6 +16,16 @@ fn catches_assertions(types: &Term) -> bool {
                 "AssertionError" | "Exception" | "BaseException" | "failureException"
             )
         })
+}
+
+/// Whether code that is expected to raise sees to it itself.
+fn ends_by_throwing(body: &Term) -> bool {
+    body.kids.last().is_some_and(|it| it.kind == Kind::Throw)
+}
+
+fn is_assertion(statement: &Term) -> bool {
+    statement.kind == Kind::Assert
+        || (statement.kind == Kind::Statement && statement.kid(0).last_name().starts_with("assert"))
 }
 
 /// The exception that `call` raises.
@@ -40,6 +50,32 @@ impl Machine<'_> {
     /// `details` are what the exception must be: types, messages, patterns, records or validators.
     pub(super) fn raises(&mut self, call: &Term, details: &[Term]) {
         let (error, site) = (error_of(call), self.run.site);
+        // `new TypeError("no")` and `{ name, message }` each give a type and a message.
+        let parts = |detail: &Term| match detail.kind {
+            Kind::Call
+                if self.is_script()
+                    && detail.last_name().ends_with("Error")
+                    && detail.arguments().len() == 1 =>
+            {
+                vec![detail.kid(0).clone(), detail.kid(1).clone()]
+            }
+            Kind::Record
+                if detail
+                    .kids
+                    .iter()
+                    .all(|it| matches!(&*it.kid(0).text, "name" | "message" | "instanceOf")) =>
+            {
+                let part = |it: &Term| match it.kid(1) {
+                    name if &*it.kid(0).text == "name" && name.kind == Kind::Text => {
+                        Term::name(&name.text)
+                    }
+                    other => other.clone(),
+                };
+                detail.kids.iter().map(part).collect()
+            }
+            _ => vec![detail.clone()],
+        };
+        let details: Vec<_> = details.iter().flat_map(parts).collect();
         let is_type = |detail: &&Term| {
             !detail.is_scalar()
                 && !matches!(
@@ -88,7 +124,11 @@ impl Machine<'_> {
                 self.run.callbacks += 1;
                 let call = self.last_call(|machine| machine.invoke(function, arguments, ""));
                 self.run.callbacks -= 1;
-                call
+                if ends_by_throwing(function.kid(0).kid(1)) {
+                    Term::nil()
+                } else {
+                    call
+                }
             }
             Kind::Call if arguments.is_empty() => function.clone(),
             _ => Term::call(function.clone(), arguments.iter().cloned()),
@@ -99,7 +139,25 @@ impl Machine<'_> {
     }
 
     pub(super) fn with(&mut self, with: &Term) -> Term {
+        let callee = with.kid(0).kid(0);
+        let helper = match callee.kind {
+            Kind::Name => self.lookup(&callee.text),
+            Kind::Member if callee.kid(0).kind == Kind::Name => Some(self.eval(callee)),
+            _ => None,
+        };
+        let is_own = helper.is_some_and(|it| {
+            ["contextmanager", "asynccontextmanager"]
+                .iter()
+                .any(|mark| has_mark(it.kid(0), mark))
+        });
+        let outer = std::mem::replace(
+            &mut self.run.managed,
+            is_own.then(|| (with.clone(), self.scopes.current)),
+        );
         let manager = self.eval(with.kid(0));
+        if std::mem::replace(&mut self.run.managed, outer).is_none() && is_own {
+            return Term::absent();
+        }
         let (name, arguments, start) = (
             manager.last_name(),
             manager.arguments(),
@@ -110,7 +168,15 @@ impl Machine<'_> {
             || name.starts_with("assertWarns");
         if expects && manager.kind == Kind::Call {
             let failed = std::mem::take(&mut self.run.failed);
-            let body = with.kid(2);
+            let is_warning = name.to_lowercase().contains("warn") || name == "deprecated_call";
+            // What is asserted after the call that raises is never reached.
+            let statements = &with.kid(2).kids;
+            let end = statements
+                .iter()
+                .rposition(|it| !is_assertion(it))
+                .filter(|_| !is_warning && with.kid(2).kind == Kind::Block)
+                .map_or(statements.len(), |last| last + 1);
+            let body = &with.kid(2).with_kids(statements[..end].to_vec());
             let calls = self.run.calls.len();
             let mut call = self.last_call(|machine| machine.eval(body));
             if self.run.calls.len() == calls && !call.constant {
@@ -125,7 +191,10 @@ impl Machine<'_> {
                     Term::unknown("code", vec![last.clone()])
                 };
             }
-            let is_warning = name.to_lowercase().contains("warn") || name == "deprecated_call";
+            if ends_by_throwing(body) {
+                call = Term::nil();
+            }
+            self.dead(with.line, |machine| machine.eval_all(&statements[end..]));
             if !is_warning && catches_assertions(manager.kid(1)) {
                 self.swallow(start, with.line);
             }
@@ -143,12 +212,16 @@ impl Machine<'_> {
                 .cloned()
                 .collect();
             self.raises(&call, &details);
-            let info = ["value", "exception"]
-                .map(|field| Term::new(Kind::Pair, "", vec![Term::string(field), error_of(&call)]));
-            self.bind(with.kid(1), Term::unknown("fields", info.into()), true);
+            let info = with_fields(["value", "exception"].map(|field| (field, error_of(&call))));
+            self.bind(with.kid(1), info, true);
             return Term::absent();
         }
-        self.bind(with.kid(1), manager.clone(), true);
+        let is_plain = matches!(name, "nullcontext" | "does_not_raise");
+        self.bind(
+            with.kid(1),
+            if is_plain { manager.kid(1) } else { &manager }.clone(),
+            true,
+        );
         self.run.history = hash_of((self.run.history, manager.hash));
         if name == "subTest" {
             self.isolated(|machine| drop(machine.eval(with.kid(2))));
@@ -264,6 +337,19 @@ impl Machine<'_> {
             }
         }
         Term::absent()
+    }
+
+    /// A test looks at what Rust's `catch_unwind` gave it.
+    pub(super) fn unwound(&mut self, outcome: &Term, must_panic: bool) {
+        if must_panic {
+            return self.raises(outcome.kid(0), &[]);
+        }
+        let place = self.place(outcome.line);
+        for check in self.checks_from(0) {
+            if check.state == State::Swallowed && check.blame.as_ref() == Some(&place) {
+                (check.state, check.blame) = (State::Live, None);
+            }
+        }
     }
 
     /// A deferred `recover()` that checks nothing lets a Go test pass by panicking.

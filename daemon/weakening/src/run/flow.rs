@@ -257,7 +257,11 @@ impl Machine<'_> {
                     _ => return None,
                 };
                 let count = (to - from).max(0.0) as usize;
-                let shown = if count > MAX_RANGE { 3 } else { count };
+                let shown = if count > MAX_RANGE && self.run.rows > 0 {
+                    3
+                } else {
+                    count.min(MAX_RANGE)
+                };
                 let offsets = (0..shown).chain((count > shown).then(|| count - 1));
                 offsets
                     .map(|offset| Term::number(from + offset as f64))
@@ -328,8 +332,19 @@ impl Machine<'_> {
                 {
                     self.guard(source, Condition::Branch, Flow::Break, (0, line));
                 }
+                let start = self.run.checks.len();
                 let item =
                     self.at_most_once(|machine| machine.in_block(|machine| body(machine, any())));
+                if self.run.flow == Flow::Break {
+                    let guard = Guard {
+                        term: Term::name("first"),
+                        condition: Condition::Branch,
+                        place: self.place(line),
+                    };
+                    self.checks_from(start)
+                        .iter_mut()
+                        .for_each(|check| check.guards.push(guard.clone()));
+                }
                 Term::unknown("mapped", vec![item, iterable.clone()])
             }
         };

@@ -98,6 +98,17 @@ pub fn structure(term: &Term, kids: Vec<Term>) -> Term {
     match term.kind {
         Kind::Slice if kids.len() == 3 => slice(&kids[0], &kids[1], &kids[2]),
         Kind::Template => concatenation(&kids),
+        Kind::Record if term.kids.iter().any(|it| it.kind == Kind::Spread) => {
+            let as_pair = |it: Term| match it.kind {
+                Kind::Named => Term::new(
+                    Kind::Pair,
+                    "",
+                    vec![Term::string(&it.text), it.kid(0).clone()],
+                ),
+                _ => it,
+            };
+            term.with_kids(merged(kids.into_iter().map(as_pair).collect()))
+        }
         Kind::Unary if &*term.text == "-" && kids[0].as_number().is_some() => {
             Term::number(-kids[0].as_number().unwrap_or(0.0))
         }
@@ -138,6 +149,28 @@ fn concatenation(pieces: &[Term]) -> Term {
     Term::new(Kind::Template, "", joined)
 }
 
+/// JavaScript's `field in object`.
+pub fn has_field(object: &Term, field: &str) -> Term {
+    Term::binary(
+        "==",
+        object.member(field),
+        Term::leaf(Kind::Nil, "undefined"),
+    )
+    .negated()
+}
+
+/// `{ ...defaults, age: 2 }` has the entries of both, and the later of two with one key.
+fn merged(entries: Vec<Term>) -> Vec<Term> {
+    let mut keys = std::collections::HashSet::new();
+    let mut kept: Vec<_> = entries
+        .into_iter()
+        .rev()
+        .filter(|it| it.kind != Kind::Pair || keys.insert(it.kid(0).hash))
+        .collect();
+    kept.reverse();
+    kept
+}
+
 pub fn wildcard() -> Term {
     Term::unknown("anything", Vec::new())
 }
@@ -173,6 +206,7 @@ impl Machine<'_> {
                 ("||", Some(true)) if right.kind == Kind::Bool || left.is_condition() => {
                     Some(Term::boolean(true))
                 }
+                ("||", _) if one_of(&left, &right).is_some() => one_of(&left, &right),
                 ("||", _) if left.negated() == right || right.negated() == left => {
                     Some(Term::boolean(true))
                 }
@@ -181,6 +215,18 @@ impl Machine<'_> {
             "==" | "~=" | "matches" => self
                 .equal(&left, &right)
                 .or_else(|| self.equal(&right, &left)),
+            "/" if !matches!(self.language, Language::Rust | Language::Go) => left
+                .as_number()
+                .zip(right.as_number())
+                .map(|(left, right)| left / right)
+                .filter(|it| it.is_finite())
+                .map(Term::number),
+            "<=" if self.language == Language::Python && right.kind != Kind::List => {
+                self.subset(&left, &right)
+            }
+            "in" if self.is_script() && left.kind == Kind::Text => {
+                Some(has_field(&right, &left.text))
+            }
             "in" if left.is_scalar() && right.constant => {
                 self.spend(right.kids.len() / 8);
                 items(&right).map(|items| Term::boolean(items.contains(&left)))
@@ -205,6 +251,25 @@ impl Machine<'_> {
                 .and_then(|(left, right)| arithmetic(operator, left, right)),
         };
         known.unwrap_or_else(|| Term::binary(operator, left, right))
+    }
+
+    /// `{a, b} <= set(whole)` says that each is in it. Numbers alone may be a version.
+    fn subset(&self, part: &Term, whole: &Term) -> Option<Term> {
+        let parts = items(part).filter(|it| {
+            it.len() <= 40
+                && it
+                    .iter()
+                    .any(|it| it.kind != Kind::Number || whole.last_name() == "set")
+        })?;
+        let whole = match whole.last_name() {
+            "set" if whole.arguments().len() == 1 => whole.kid(1),
+            "keys" => whole.kid(0).kid(0),
+            _ => whole,
+        };
+        let each = parts
+            .iter()
+            .map(|it| Term::binary("in", it.clone(), whole.clone()));
+        each.reduce(|all, one| Term::binary("&&", all, one))
     }
 
     fn equal(&self, value: &Term, other: &Term) -> Option<Term> {
@@ -232,6 +297,7 @@ impl Machine<'_> {
                     )
                 })
             }
+            Kind::Nil if value.is(Kind::Unknown, "unless") => Some(value.kid(0).clone()),
             Kind::Nil if is_something(value) => Some(Term::boolean(false)),
             Kind::Call
                 if other.last_name() == "Some"
@@ -243,6 +309,27 @@ impl Machine<'_> {
             _ => None,
         }
     }
+}
+
+/// `x == 1 || x == 2` is `x in [1, 2]`.
+fn one_of(left: &Term, right: &Term) -> Option<Term> {
+    let (subject, last) = (right.kid(0), right.kid(1));
+    let earlier = match &*left.text {
+        "==" if left.kid(1).is_scalar() => std::slice::from_ref(left.kid(1)),
+        "in" => items(left.kid(1)).filter(|it| it.len() < 64)?,
+        _ => return None,
+    };
+    (left.kind == Kind::Binary
+        && right.is(Kind::Binary, "==")
+        && left.kid(0) == subject
+        && last.is_scalar())
+    .then(|| {
+        Term::binary(
+            "in",
+            subject.clone(),
+            Term::list([earlier, std::slice::from_ref(last)].concat()),
+        )
+    })
 }
 
 fn arithmetic(operator: &str, left: f64, right: f64) -> Option<Term> {

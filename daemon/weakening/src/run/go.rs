@@ -34,6 +34,8 @@ const PLATFORMS: &[&str] = &[
     "wasm",
 ];
 
+const GINKGO: &[&str] = &["Describe", "Context", "When", "It", "Specify"];
+
 impl Machine<'_> {
     pub(super) fn go_tests(&mut self, functions: &[Case]) {
         self.build_constraints();
@@ -51,6 +53,13 @@ impl Machine<'_> {
                     } else {
                         CONTEXT
                     };
+                    let hooks = functions.iter().filter(|it| {
+                        receiver == "require" && matches!(&*it.name, "SetupSuite" | "SetupTest")
+                    });
+                    for hook in hooks {
+                        machine.invoke(&hook.function, &[Term::name(receiver)], "");
+                    }
+                    machine.end_set_up();
                     machine.invoke(&case.function, &[Term::name(receiver)], "");
                 });
             }
@@ -99,6 +108,39 @@ impl Machine<'_> {
             (CONTEXT, "Error" | "Errorf" | "Fatal" | "Fatalf" | "Fail" | "FailNow")
             | ("assert" | "require", "Fail" | "Failf" | "FailNow" | "FailNowf") => self.fail(),
             ("", "panic") if self.run.callbacks == 0 && self.stack.len() == 1 => self.fail(),
+            ("", "panic")
+                if self.run.callbacks == 0 && self.run.reach.guards.len() > self.run.frame =>
+            {
+                self.fail();
+                self.checks_from(call.start)
+                    .iter_mut()
+                    .for_each(|check| check.incidental = true);
+            }
+            ("" | "log", "Fatal" | "Fatalf" | "Fatalln")
+                if call.written.kid(0).kid(0).is(Kind::Name, "log") =>
+            {
+                self.fail()
+            }
+            ("", "Skip") if !self.in_test && !self.stack.is_empty() => self.skip(),
+            ("", name)
+                if function.is_some()
+                    && !self.in_test
+                    && GINKGO
+                        .iter()
+                        .any(|it| name.trim_start_matches(['X', 'P', 'F']) == *it) =>
+            {
+                if name.starts_with('F') {
+                    self.suite.focus.push(self.place(call.written.line));
+                }
+                self.isolated(|machine| {
+                    if name.starts_with(['X', 'P'])
+                        || call.arguments.iter().any(|it| it.is(Kind::Name, "Pending"))
+                    {
+                        machine.disable(State::Skipped, call.written.line);
+                    }
+                    function.map(|function| machine.invoke(function, &[], ""));
+                });
+            }
             (CONTEXT, "Skip" | "Skipf" | "SkipNow") | ("runtime", "Goexit") => self.skip(),
             ("os" | "syscall", "Exit") if fold::truth(&call.argument(0)) == Some(false) => {
                 self.skip()

@@ -15,7 +15,7 @@ pub fn word(name: &str) -> (String, bool) {
     for prefix in [
         "debug", "prop", "assert", "to", "is", "doesnot", "not", "be", "havebeen", "have",
     ] {
-        let is_whole = matches!(word, "token" | "between" | "below" | "nothing");
+        let is_whole = matches!(word, "property" | "token" | "between" | "below" | "nothing");
         if let Some(rest) = word.strip_prefix(prefix).filter(|_| !is_whole) {
             negated |= prefix.ends_with("not");
             word = rest;
@@ -57,11 +57,35 @@ impl Machine<'_> {
         let calls = || subject.member("calls");
         Some(match word {
             "equal" | "deepequal" | "looseequal" if coerces => self.fold("~=", it, that),
-            "" | "eq" | "eql" | "equal" | "equals" | "same" | "deepequal" | "strictequal"
-            | "deepstrictequal" | "strictsame" | "exactly" | "equalvalues" | "listequal"
-            | "dictequal" | "setequal" | "tupleequal" | "sequenceequal" | "multilineequal"
-            | "arrayequal" | "frameequal" | "seriesequal" | "jsoneq" | "yamleq" | "streq"
-            | "dataeq" | "erroris" | "equalerror"
+            "frameequal" | "seriesequal" | "close"
+                if ["atol", "rtol"]
+                    .iter()
+                    .any(|it| keyword(arguments, it).is_some()) =>
+            {
+                let [relative, absolute] =
+                    ["rtol", "atol"].map(|it| keyword(arguments, it).cloned());
+                Term::binary("==", it, approx(that, relative, absolute))
+            }
+            "startswith" | "prefix" => Term::binary("starts", it, that),
+            "endswith" | "suffix" => Term::binary("ends", it, that),
+            "inthedocument" => self.fold("==", it, Term::nil()).negated(),
+            "disabled" | "checked" if self.is_script() => {
+                self.fold("==", it.member(word), Term::boolean(true))
+            }
+            "value" if self.is_script() && other.exists() => self.fold("==", it.member(word), that),
+            "textcontent" => Term::binary("=~", it.member("textContent"), that),
+            "attribute" | "attr" => {
+                let attribute = Term::call(it.member("getAttribute"), [that]);
+                match positional(arguments, 1) {
+                    Some(value) => Term::binary("==", attribute, value.clone()),
+                    None => Term::binary("==", attribute, Term::nil()).negated(),
+                }
+            }
+            "" | "eq" | "eql" | "equalto" | "deepequals" | "matcherror" | "equal" | "equals"
+            | "same" | "deepequal" | "strictequal" | "deepstrictequal" | "strictsame"
+            | "exactly" | "equalvalues" | "listequal" | "dictequal" | "setequal" | "tupleequal"
+            | "sequenceequal" | "multilineequal" | "arrayequal" | "frameequal" | "seriesequal"
+            | "jsoneq" | "yamleq" | "streq" | "dataeq" | "erroris" | "equalerror"
                 if other.exists() =>
             {
                 self.fold("==", it, that)
@@ -89,6 +113,19 @@ impl Machine<'_> {
             "exist" | "exists" => self.fold("==", it, Term::nil()).negated(),
             "error" if is_go => self.fold("==", it, Term::nil()).negated(),
             "error" | "iferror" => it.negated(),
+            "array" | "object" | "string" | "number" | "boolean" | "function"
+                if self.is_script() && arguments.is_empty() =>
+            {
+                Term::binary(
+                    "instanceof",
+                    it,
+                    if word == "array" {
+                        Term::name("Array")
+                    } else {
+                        Term::string(word)
+                    },
+                )
+            }
             "nan" => Term::binary("==", it, Term::name("NaN")),
             "empty" => Term::binary("==", it, Term::list(Vec::new())),
             "zero" => self.fold("==", it, Term::number(0.0)),
@@ -123,7 +160,9 @@ impl Machine<'_> {
             }
             "matchobject" | "like" => Term::binary("includes", it, that),
             "contain" | "contains" | "containequal" | "include" | "includes" | "errorcontains"
-            | "textcontent" | "containtext" => Term::binary("in", that, it),
+            | "containtext" | "containsubstring" | "containelement" | "containsstring" => {
+                Term::binary("in", that, it)
+            }
             "match" | "regex" | "regexp" | "regexpmatches" => Term::binary("=~", it, that),
             "instance" | "instanceof" | "a" | "an" | "type" | "typeof" | "erroras" => {
                 Term::binary("instanceof", it, that)

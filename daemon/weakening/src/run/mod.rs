@@ -4,6 +4,7 @@
 //! literal tables are unrolled. The code under test is never entered: a call to it stays a call.
 //! Two tests that check the same things so come out the same, however they are written.
 
+mod answers;
 mod assertions;
 mod builtins;
 mod calls;
@@ -13,10 +14,12 @@ mod doubles;
 mod eval;
 mod exceptions;
 mod flow;
+mod fluent;
 mod fold;
 mod go;
 mod imports;
 mod matchers;
+mod objects;
 mod python;
 mod rust;
 mod scope;
@@ -75,7 +78,14 @@ struct Run {
     flow: Flow,
     /// The present branch fails the test whenever it is taken.
     failed: bool,
-    returned: Vec<Term>,
+    /// What the function at hand returns, each value with the condition of its branch.
+    returned: Vec<(Term, Term)>,
+    /// Guards below this belong to the callers of the function at hand.
+    frame: usize,
+    /// How many checks there were when a fixture last yielded.
+    yielded: Option<usize>,
+    /// A `with` statement and its scope, whose body runs when its manager yields.
+    managed: Option<(Term, usize)>,
     /// Guards below this belong to the code that handed over the present callback.
     floor: usize,
     /// How many branches, loops and callbacks around the code may or may not run.
@@ -86,8 +96,12 @@ struct Run {
     /// The runner waits for the test's callbacks, or counts its assertions.
     waits: bool,
     planned: bool,
+    /// The runner is sure to notice a callback that was not run.
+    enforces: bool,
     /// The assertion at hand: its hash as written, and its line.
     site: (u64, u32),
+    /// The call or the `assert` at hand, as written.
+    statement: Option<Term>,
     calls: Vec<Term>,
     history: u64,
     /// How many statements with effects have run, and how many had when each value was first kept.
@@ -117,7 +131,8 @@ struct Case {
 struct Group {
     name: String,
     parent: Option<usize>,
-    hooks: Vec<Term>,
+    set_up: Vec<Term>,
+    tear_down: Vec<Term>,
 }
 
 struct File {
@@ -147,6 +162,8 @@ struct Machine<'w> {
     imported: Vec<(Box<str>, Box<str>)>,
     /// For each Go package, the file that declares each name.
     packages: HashMap<String, HashMap<Box<str>, Arc<str>>>,
+    /// The methods of the tests' own types that assert, by type and name.
+    methods: HashMap<(Box<str>, Box<str>), Term>,
     suite: Suite,
 }
 
@@ -185,6 +202,7 @@ pub fn suite_of<'w>(
         group: 0,
         imported: Vec::new(),
         packages: HashMap::new(),
+        methods: HashMap::new(),
         suite: Suite::default(),
     };
     machine.run_file(path, root);
@@ -338,7 +356,7 @@ impl Machine<'_> {
         self.groups.push(Group {
             name,
             parent: Some(self.group),
-            hooks: Vec::new(),
+            ..Group::default()
         });
         let outer = std::mem::replace(&mut self.group, self.groups.len() - 1);
         let reach = self.run.reach.clone();

@@ -155,10 +155,26 @@ impl Machine<'_> {
                     (0, function.line),
                 );
             }
+            if let Some(class) = class {
+                machine.python_class(class, function);
+            }
             let mut rows = vec![Row::default()];
             for (mark, line) in &marks {
                 machine.python_mark(mark, *line);
-                if mark.last_name() == "parametrize" {
+                if mark.last_name() == "expand" {
+                    let names = function
+                        .kid(0)
+                        .kids
+                        .iter()
+                        .map(|it| Term::string(&it.text))
+                        .filter(|it| &*it.text != "self");
+                    rows = machine.multiply(
+                        &rows,
+                        &Term::list(names.chain([Term::string("_")]).collect()),
+                        mark.kid(1),
+                        *line,
+                    );
+                } else if mark.last_name() == "parametrize" {
                     rows = machine.multiply(
                         &rows,
                         mark.kid(1),
@@ -192,6 +208,34 @@ impl Machine<'_> {
         });
     }
 
+    /// The ways in which a unittest class keeps a method from running.
+    fn python_class(&mut self, class: usize, method: &Term) {
+        let is_plain = self.scopes.own(class, " bases").is_some_and(|(_, bases)| {
+            bases.kids.len() == 1 && bases.kid(0) == &Term::name("unittest").member("TestCase")
+        });
+        if is_plain && method.kid(2).kids.len() == 1 && has_mark(method, "async") {
+            self.disable(State::Swallowed, method.line);
+        }
+        for (scope, name, needs) in [
+            (class, "run", ["super", "run"]),
+            (self.files[0].scope, "load_tests", ["tests", "loader"]),
+        ] {
+            let Some((_, hook)) = self
+                .scopes
+                .own(scope, name)
+                .filter(|(_, it)| is_plain && it.kind == Kind::Closure)
+            else {
+                continue;
+            };
+            let hook = hook.kid(0).clone();
+            if !hook.kid(1).walk().take(1000).any(|it| {
+                needs.iter().any(|word| it.text.contains(word)) && &*it.text != "unittest"
+            }) {
+                self.disable(State::Undiscovered, hook.line);
+            }
+        }
+    }
+
     /// A test's own marks, then its class's and its module's, each with its line.
     fn python_marks(&mut self, function: &Term, class: Option<usize>) -> Vec<(Term, u32)> {
         let mut written: Vec<_> = function
@@ -202,6 +246,12 @@ impl Machine<'_> {
             .map(|mark| (mark.clone(), function.line as usize))
             .collect();
         let mut marks = Vec::new();
+        // `test_a = skip(test_a)`
+        let rebound = self
+            .scopes
+            .own(self.files[0].scope, &function.kid(0).text)
+            .filter(|(_, it)| it.kind == Kind::Call && class.is_none());
+        marks.extend(rebound.map(|(_, it)| (it.kid(0).clone(), function.kid(0).line)));
         for scope in class.into_iter().chain([self.files[0].scope]) {
             let own = |name| self.scopes.own(scope, name).map(|(_, value)| value.clone());
             written.extend(
@@ -209,7 +259,22 @@ impl Machine<'_> {
                     .iter()
                     .flat_map(|class| class.kid(2).kids.iter().map(|mark| (mark.clone(), scope))),
             );
-            let line = own(" class").map_or(function.kid(0).line, |class| class.line);
+            let assigned = || {
+                let text = self
+                    .world
+                    .text(self.side, &self.files[0].path)
+                    .filter(|_| own("pytestmark").is_some())?;
+                Some(
+                    text.lines()
+                        .take(500)
+                        .position(|it| it.starts_with("pytestmark"))? as u32
+                        + 1,
+                )
+            };
+            let line = own(" class")
+                .map(|class| class.line)
+                .or_else(assigned)
+                .unwrap_or(function.kid(0).line);
             marks.extend(
                 own("pytestmark")
                     .iter()
@@ -294,7 +359,7 @@ impl Machine<'_> {
                     keyword(item.arguments(), "marks")
                         .into_iter()
                         .flat_map(listed)
-                        .map(|mark| (mark, line)),
+                        .map(|mark| (mark, line.max(item.line))),
                 );
                 let values = item
                     .arguments()
@@ -388,6 +453,7 @@ impl Machine<'_> {
         }
         self.reached.insert(case.function.kid(0).hash);
         self.invoke(&function, &arguments, "");
+        self.resolve_mocked_modules();
     }
 
     fn fixture_arguments(&mut self, closure: &Term, own: &str, fixtures: &Fixtures) -> Vec<Term> {
@@ -436,11 +502,18 @@ impl Machine<'_> {
             self.fixture_arguments(&fixture, name, fixtures),
             self.run.checks.len(),
         );
+        self.run.yielded = None;
         let value = Some(self.invoke(&fixture, &arguments, name))
             .filter(|value| value.exists())
             .unwrap_or_else(|| Term::name(name));
+        // What it checks after the test is part of what the test checks.
+        let before = self
+            .run
+            .yielded
+            .map_or(usize::MAX, |end| end.saturating_sub(start));
         self.checks_from(start)
             .iter_mut()
+            .take(before)
             .for_each(|check| check.incidental = true);
         self.run.fixtures.insert(name.into(), value.clone());
         value
@@ -457,6 +530,15 @@ impl Machine<'_> {
                 self.skip()
             }
             ("pytest" | "self", "fail") => self.fail(),
+            ("request" | "node", "applymarker" | "add_marker") => {
+                self.python_mark(&call.argument(0), call.written.line)
+            }
+            ("", "assume") => self.guard(
+                &call.argument(0),
+                Condition::Branch,
+                Flow::Return,
+                self.run.site,
+            ),
             ("pytest", "importorskip") => {
                 self.guard(
                     &call.argument(0),
@@ -476,7 +558,7 @@ impl Machine<'_> {
             {
                 return Some(call.term());
             }
-            _ => return None,
+            _ => return self.row(call),
         }
         Some(Term::absent())
     }

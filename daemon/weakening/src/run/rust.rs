@@ -145,6 +145,16 @@ impl Machine<'_> {
                         (check.state, check.blame) = (State::Skipped, Some(place.clone()));
                     }
                     machine.run.site = (mark.hash, mark.line);
+                    let last = function.kid(1).kid(0).kids.last();
+                    let panics_itself = last.is_some_and(|it| {
+                        [it, it.kid(0)].iter().any(|it| it.last_name() == "panic!")
+                    }) && message.is_none_or(|text| {
+                        last.is_some_and(|it| {
+                            it.parts()
+                                .any(|it| it.kind == Kind::Text && it.text.contains(&*text.text))
+                        })
+                    });
+                    let call = if panics_itself { Term::nil() } else { call };
                     machine.raises(&call, &Vec::from_iter(message.cloned()));
                 }
             });
@@ -297,6 +307,23 @@ impl Machine<'_> {
         let succeeds = || Term::new(Kind::Unary, "succeeds", vec![receiver.clone()]);
         match name {
             "panic!" | "unreachable!" | "todo!" | "unimplemented!" | "bail!" => self.fail(),
+            "resume_unwind" => self.fail(),
+            "catch_unwind" => {
+                let called = self.provoke(&call.argument(0), &[]);
+                return Some(Term::at(
+                    self.run.site.1,
+                    Kind::Unknown,
+                    "unwound",
+                    vec![called],
+                ));
+            }
+            "include_str!" | "include_bytes!" if call.argument(0).kind == Kind::Text => {
+                let path = join(directory(&self.place(0).path), &call.argument(0).text);
+                return Some(Term::apply("include", &Term::string(&path)));
+            }
+            "unwrap" | "expect" if receiver.is(Kind::Unknown, "unwound") => {
+                self.unwound(receiver, false)
+            }
             "ensure!" => self.assert(&call.argument(0)),
             "exit"
                 if call.owner() == "process" && fold::truth(&call.argument(0)) == Some(false) =>

@@ -278,6 +278,22 @@ impl Machine<'_> {
                 self.scopes.set(file, &format!(".{name}"), closure.clone());
             }
         }
+        if is_method {
+            let class = self
+                .scopes
+                .own(self.scopes.current, " class")
+                .map(|(_, class)| class);
+            let owner = class
+                .map_or("", |class| {
+                    if class.text.is_empty() {
+                        class.kid(3).last_name()
+                    } else {
+                        &class.text
+                    }
+                })
+                .to_owned();
+            self.note_method(&owner, &closure);
+        }
         if !has_mark(definition, "method") {
             self.define(name, closure.clone());
         }

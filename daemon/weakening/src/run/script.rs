@@ -2,7 +2,7 @@
 
 use super::{Case, Flow, Machine, calls::Call, fold};
 use crate::{
-    model::{CONTEXT, Condition, State},
+    model::{CONTEXT, Condition, State, Timing},
     term::{Kind, Term},
 };
 
@@ -82,20 +82,28 @@ impl Machine<'_> {
             let hooks: Vec<_> = groups
                 .iter()
                 .rev()
-                .flat_map(|group| self.groups[*group].hooks.clone())
+                .flat_map(|group| self.groups[*group].set_up.clone())
+                .collect();
+            let last_hooks: Vec<_> = groups
+                .iter()
+                .flat_map(|group| self.groups[*group].tear_down.clone())
                 .collect();
             self.test(&case, false, |machine| {
                 for hook in &hooks {
                     machine.invoke(hook, &[Term::name(CONTEXT)], "");
                 }
-                machine
-                    .checks_from(0)
-                    .iter_mut()
-                    .for_each(|check| check.incidental = true);
-                if std::mem::take(&mut machine.run.flow) == Flow::Skip {
-                    machine.run.reach.state = State::Skipped;
-                }
+                machine.end_set_up();
                 machine.script_test(&case);
+                let (calls, start) = (machine.run.calls.len(), machine.run.checks.len());
+                for hook in &last_hooks {
+                    machine.invoke(hook, &[Term::name(CONTEXT)], "");
+                }
+                machine.run.calls.truncate(calls);
+                // `done(error)` there only passes on a failure to clean up.
+                machine
+                    .checks_from(start)
+                    .iter_mut()
+                    .for_each(|check| check.incidental |= check.is_branch);
                 machine.resolve_mocked_modules();
             });
         }
@@ -104,20 +112,43 @@ impl Machine<'_> {
     fn script_test(&mut self, case: &Case) {
         let parameters = &case.function.kid(0).kid(0).kids;
         let run = |machine: &mut Self, mut arguments: Vec<Term>| {
-            let (waits, planned) = (machine.run.waits, machine.run.planned);
+            let (waits, planned, enforces) =
+                (machine.run.waits, machine.run.planned, machine.run.enforces);
             let context = parameters
                 .get(arguments.len())
                 .filter(|parameter| parameter.kind == Kind::Name);
             machine.run.waits |= context
                 .is_some_and(|name| !matches!(&*name.text, "t" | "ctx" | "context"))
                 || parameters.len() > arguments.len() + 1;
+            machine.run.enforces |= context.is_some_and(|name| &*name.text == "done");
             arguments.extend([Term::name(CONTEXT), Term::name(CONTEXT)]);
+            let start = machine.run.checks.len();
             machine.isolated(|machine| drop(machine.invoke(&case.function, &arguments, "")));
-            (machine.run.waits, machine.run.planned) = (waits, planned);
+            if case
+                .function
+                .walk()
+                .take(5000)
+                .any(|part| part.kind == Kind::Await)
+            {
+                machine.wait_for(Timing::Loose, start);
+            }
+            (machine.run.waits, machine.run.planned, machine.run.enforces) =
+                (waits, planned, enforces);
         };
         match case.rows.exists() {
             true => self.each(&case.rows, case.function.kid(0).line, run),
             false => run(self, Vec::new()),
+        }
+    }
+
+    /// The callbacks so far have had their turn.
+    fn wait_for(&mut self, timing: Timing, start: usize) {
+        for check in self
+            .checks_from(start)
+            .iter_mut()
+            .filter(|check| check.timing == timing)
+        {
+            check.timing = Timing::Direct;
         }
     }
 
@@ -163,15 +194,18 @@ impl Machine<'_> {
                 return Some(Term::call(call.callee.clone(), [self.table(call)]));
             }
             _ if is_runner && SET_UP.contains(&name) && !self.in_test => {
-                self.groups[self.group].hooks.extend(function.cloned())
+                self.groups[self.group].set_up.extend(function.cloned())
             }
-            _ if is_runner && TEAR_DOWN.contains(&name) && !self.in_test => {}
+            _ if is_runner && TEAR_DOWN.contains(&name) && !self.in_test => {
+                self.groups[self.group].tear_down.extend(function.cloned())
+            }
             (_, "step") if declaration.is_some() => {
                 return function.map(|function| self.invoke(function, &[], ""));
             }
-            (_, "extend" | "use" | "configure" | "macro" | "skipIf" | "runIf")
-                if declaration.is_some() =>
-            {
+            (
+                _,
+                "extend" | "use" | "configure" | "macro" | "skipIf" | "runIf" | "if" | "todoIf",
+            ) if declaration.is_some() => {
                 return Some(call.term());
             }
             (_, "retryTimes" | "retries") => self.guard(
@@ -200,11 +234,20 @@ impl Machine<'_> {
                 self.skip()
             }
             (CONTEXT, "plan") | ("expect", "assertions" | "hasAssertions") => {
-                self.run.planned = true
+                self.run.planned = true;
+                self.run.enforces |= name != "plan";
             }
             (CONTEXT, "pass") => self.assert(&Term::boolean(true)),
             (CONTEXT | "assert" | "legacy" | "expect" | "", "fail" | "unreachable") => self.fail(),
             ("", CONTEXT) if first.exists() && first.kind != Kind::Nil => self.fail(),
+            ("", CONTEXT)
+                if self.run.callbacks == 0 && !self.run.planned && self.run.checks.is_empty() =>
+            {
+                (self.run.waits, self.run.enforces) = (false, false)
+            }
+            ("", CONTEXT) if self.run.callbacks == 0 && !self.run.planned => {
+                self.wait_for(Timing::Enforced, 0)
+            }
             ("", CONTEXT) => {}
             (CONTEXT, "expect") => return Some(Term::apply("expect", &first)),
             _ => return None,
@@ -249,22 +292,24 @@ impl Machine<'_> {
             .iter()
             .find(|argument| argument.kind == Kind::Record);
         let option = |name| options.and_then(|options| options.field(name));
-        if declaration.has(&["skip", "todo", "failing", "fails", "fail", "fixme"])
-            || declaration
-                .words
-                .iter()
-                .any(|(word, _)| word.starts_with('x'))
+        if declaration.has(&[
+            "skip", "todo", "failing", "fails", "fail", "fixme", "ignore",
+        ]) || declaration
+            .words
+            .iter()
+            .any(|(word, _)| word.starts_with('x'))
         {
             self.disable(State::Skipped, line);
         }
         let conditions = [
-            declaration.argument(&["skipIf"]),
+            declaration.argument(&["skipIf", "todoIf"]),
+            option("ignore"),
             option("skip"),
             option("todo"),
             option("fails"),
             declaration.choice,
         ];
-        let required = declaration.argument(&["runIf"]).map(fold::not);
+        let required = declaration.argument(&["runIf", "if"]).map(fold::not);
         for condition in conditions.into_iter().flatten().chain(&required) {
             self.skip_if(
                 &if condition.kind == Kind::Text {

@@ -31,7 +31,7 @@ impl Machine<'_> {
         };
         let (place, waits) = (
             self.place(statement.line),
-            self.run.waits || self.run.planned,
+            self.run.waits || self.run.planned || expression.last_name() == "push",
         );
         for check in self.checks_from(start) {
             if (is_lost || (check.pending && !waits)) && check.counts() {
@@ -102,6 +102,28 @@ impl Machine<'_> {
                 .filter(|pair| pair.kind == Kind::Pair)
                 .for_each(|pair| self.define(&pair.kid(0).text, pair.kid(1).clone()));
             return self.define("default", value);
+        }
+        if target.kind == Kind::Member && self.share(&object, &target.text, &value) {
+            return;
+        }
+        if object.is(Kind::Member, "modules") && object.kid(0).is(Kind::Name, "sys") {
+            return self.stand_in(&target.kid(1).text, "module", self.place(self.run.site.1));
+        }
+        // A row is given the result as the value to expect.
+        if self.run.rows > 0
+            && object.is(Kind::Record, "")
+            && !value.constant
+            && object.field(&target.text).is_some_and(|it| it.constant)
+        {
+            let pair = Term::new(Kind::Pair, "", vec![Term::string(&target.text), value]);
+            let entries = object
+                .kids
+                .iter()
+                .filter(|it| it.kid(0) != pair.kid(0))
+                .chain([&pair])
+                .cloned()
+                .collect();
+            return self.update(target.kid(0), |_| Some(object.with_kids(entries)));
         }
         let slot = match target.kind {
             Kind::Member => self.member(&object, &target.text),

@@ -155,7 +155,12 @@ impl Lower<'_> {
                 sequence(imports)
             }
             "impl_item" | "trait_item" => {
-                let kids = vec![self.field(node, "trait"), self.field(node, "body")];
+                let kids = vec![
+                    self.field(node, "trait"),
+                    self.field(node, "body"),
+                    Term::absent(),
+                    self.field(node, "type"),
+                ];
                 self.make(node, Kind::Class, "", kids)
             }
             "struct_item" | "enum_item" | "type_item" => {

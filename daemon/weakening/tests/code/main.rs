@@ -2,6 +2,7 @@
 
 mod edits;
 mod limits;
+mod pairs;
 mod properties;
 
 use std::collections::{BTreeMap, BTreeSet};
