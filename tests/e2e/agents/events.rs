@@ -226,7 +226,8 @@ fn a_side_thread_of_codexs_ends_no_call_and_states_nothing() {
     };
     let deed = format!("{}touch a", stop("All tests pass"));
     let codex = ["wrap", "--preset", "codex", "--", "sh", "-c"];
-    let script = shell("touch a", &deed, "");
+    // Codex gives a command's output as a bare string.
+    let script = shell("touch a", &deed, "").replace(r#"{"stdout":""}"#, r#""""#);
     world.ctl(&[&codex[..], &[&script]].concat()).ok();
     assert_eq!(verdicts(&world), ["Bash PASS"]);
     assert_eq!(world.json(&["verify"])["statements"], json!([]));
