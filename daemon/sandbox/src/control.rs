@@ -36,6 +36,13 @@ impl Control {
         let _ = self.0.init.offer(&Order::Signal(signal));
     }
 
+    /// Sends TERM to every process of the step, and KILL to those left after `grace`. It ends as timed out.
+    pub fn stop(&self, grace: std::time::Duration) {
+        if self.0.init.offer(&Order::Stop(grace)).is_err() {
+            self.kill();
+        }
+    }
+
     /// Kills every process of the step.
     pub fn kill(&self) {
         self.0.init.hang_up();

@@ -76,7 +76,7 @@ pub use profile::{Additions, Agent, Floor, Grants, Profile, Profiles, Tightening
 #[cfg(target_os = "linux")]
 pub use reporter::Reporter;
 #[cfg(target_os = "linux")]
-pub use running::Running;
+pub use running::{Running, Turn};
 #[cfg(target_os = "linux")]
 pub use sandboxes::Sandboxes;
 pub use spec::{Fork, ForkRoot, Furnishing, Furniture, Spec, Stdio, Stream, Terminal};

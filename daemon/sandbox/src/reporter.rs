@@ -1,7 +1,7 @@
 //! Asking a resident's init what the resident has done, while it runs.
 
 use std::io;
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
@@ -60,7 +60,7 @@ impl Reporter {
             (Some(last), _) => last,
             (None, Some(channel)) if link.stirred || is_readable(channel, Some(Duration::ZERO)) => {
                 match link.ask(&Query::Cut) {
-                    Some(Told::Cut(stretch)) => stretch,
+                    Some((Told::Cut(stretch), _)) => stretch,
                     _ => return Cut::unknown(),
                 }
             }
@@ -82,12 +82,35 @@ impl Reporter {
     pub fn guard(&self, spec: &Spec) -> Result<(), Error> {
         let link = &mut *self.link.lock();
         match link.ask(&Query::Guard(spec.into())) {
-            Some(Told::Guarded(result)) => return Ok(result?),
-            Some(Told::Cut(last)) => link.last = Some(last),
+            Some((Told::Guarded(result), _)) => return Ok(result?),
+            Some((Told::Cut(last), _)) => link.last = Some(last),
             // No process is left to guard against.
             _ => {}
         }
         Ok(())
+    }
+
+    /// A non-blocking TCP socket, not yet connected, on the loopback that the resident shares.
+    pub fn socket(&self, ipv6: bool) -> Option<OwnedFd> {
+        let link = &mut *self.link.lock();
+        match link.ask(&Query::Socket { ipv6 })? {
+            (Told::Cut(last), _) => link.last = Some(last),
+            (_, mut fds) => return fds.pop(),
+        }
+        None
+    }
+
+    /// Has init keep a descriptor, and so any lock on it, until every process is dead.
+    pub fn hold(&self, fd: BorrowedFd<'_>) {
+        if let Some(channel) = &self.link.lock().channel {
+            // It fails only if they are dead already.
+            let _ = channel.send(&Query::Hold, &[fd]);
+        }
+    }
+
+    /// Readable when [`Self::wait`] would return at once.
+    pub fn bell(&self) -> BorrowedFd<'_> {
+        self.bell.as_fd()
     }
 
     /// Waits for the first call after a cut, or for [`Self::ring`]. False once it is closed.
@@ -111,17 +134,18 @@ impl Reporter {
 }
 
 impl Link {
-    fn ask(&mut self, query: &Query) -> Option<Told> {
+    fn ask(&mut self, query: &Query) -> Option<(Told, Vec<OwnedFd>)> {
         let channel = self.channel.take()?;
         // An init that has gone has left its last cut to be read.
         let _ = channel.send(query, &[]);
         loop {
-            match channel.receive().ok()??.0 {
+            let answer = channel.receive().ok()??;
+            match &answer.0 {
                 Told::Stirred => self.stirred = true,
-                Told::Cut(stretch) if stretch.last => return Some(Told::Cut(stretch)),
-                told => {
+                Told::Cut(stretch) if stretch.last => return Some(answer),
+                _ => {
                     self.channel = Some(channel);
-                    return Some(told);
+                    return Some(answer);
                 }
             }
         }
@@ -129,7 +153,7 @@ impl Link {
 }
 
 /// An error counts as readable, so that the read reports it.
-fn is_readable(fd: &impl std::os::fd::AsFd, patience: Option<Duration>) -> bool {
+fn is_readable(fd: &impl AsFd, patience: Option<Duration>) -> bool {
     let patience = patience.and_then(|it| Timespec::try_from(it).ok());
     let mut fds = [PollFd::new(fd, PollFlags::IN)];
     let ready: io::Result<_> =

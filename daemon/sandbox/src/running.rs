@@ -5,7 +5,7 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use rustix::event::{EventfdFlags, PollFd, PollFlags, eventfd, poll};
+use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec, epoll, eventfd, poll};
 use rustix::io::{Errno, ioctl_fionbio, read, retry_on_intr};
 use rustix::termios::tcsetwinsize;
 
@@ -93,47 +93,79 @@ impl Running {
     pub fn wait(mut self, observer: &mut dyn Observer) -> Result<Outcome, Error> {
         let mut buffer = vec![0; CHUNK];
         loop {
-            let ready = self.poll()?;
-            if ready.inbox {
-                self.read_inbox()?;
-            }
-            if ready.stdin && self.stdin.feed() {
-                observer.stdin_ready();
-            }
-            self.outputs.retain(|(stream, fd)| {
-                !ready.outputs.contains(stream)
-                    || relay(*stream, fd, &mut buffer, observer).is_some()
-            });
-            if !ready.init {
-                continue;
-            }
-            match self.shared.init.receive()? {
-                Some((Event::Unlink(path), _)) => {
-                    let private = observer.unlink_shared(&path);
-                    // This fails if the step has ended meanwhile, and then its report is next.
-                    let _ = self
-                        .shared
-                        .init
-                        .send(&Order::Unlinked { path, private }, &[]);
-                }
-                Some((Event::Finished(ending, report), _)) => {
-                    self.finished = true;
-                    self.drain(&mut buffer, observer);
-                    let mut outcome = self.judge.outcome(ending, report, self.stdin.consumed());
-                    if let Some(group) = &self.group {
-                        group.measure(&mut outcome.usage);
-                    }
-                    return Ok(outcome);
-                }
-                Some((Event::Failed(failure), _)) => {
-                    return Err(io::Error::other(failure.cause()).into());
-                }
-                _ => return Err(io::Error::other("its init died, and the step with it").into()),
+            if let Turn::Over(outcome) = self.turn(None, &mut buffer, observer)? {
+                return Ok(*outcome);
             }
         }
     }
 
-    fn poll(&self) -> io::Result<Ready> {
+    /// For a step with no stdin that has no thread to itself: readable when [`Self::advance`] has work.
+    pub fn readiness(&self) -> io::Result<OwnedFd> {
+        let set = epoll::create(epoll::CreateFlags::CLOEXEC)?;
+        let outputs = self.outputs.iter().map(|(_, fd)| fd.as_fd());
+        for fd in outputs.chain([self.shared.init.as_fd()]) {
+            epoll::add(
+                &set,
+                fd,
+                epoll::EventData::new_u64(0),
+                epoll::EventFlags::IN,
+            )?;
+        }
+        Ok(set)
+    }
+
+    /// One round of [`Self::wait`], which waits for nothing.
+    pub fn advance(&mut self, observer: &mut dyn Observer) -> Result<Turn, Error> {
+        self.turn(Some(&Timespec::default()), &mut [0; CHUNK], observer)
+    }
+
+    fn turn(
+        &mut self,
+        patience: Option<&Timespec>,
+        buffer: &mut [u8],
+        observer: &mut dyn Observer,
+    ) -> Result<Turn, Error> {
+        let ready = self.poll(patience)?;
+        if ready.inbox {
+            self.read_inbox()?;
+        }
+        if ready.stdin && self.stdin.feed() {
+            observer.stdin_ready();
+        }
+        self.outputs.retain(|(stream, fd)| {
+            !ready.outputs.contains(stream) || relay(*stream, fd, buffer, observer).is_some()
+        });
+        if !ready.init {
+            return Ok(match ready.outputs.is_empty() {
+                true => Turn::Idle,
+                false => Turn::Busy,
+            });
+        }
+        match self.shared.init.receive()? {
+            Some((Event::Unlink(path), _)) => {
+                let private = observer.unlink_shared(&path);
+                // This fails if the step has ended meanwhile, and then its report is next.
+                let _ = self
+                    .shared
+                    .init
+                    .send(&Order::Unlinked { path, private }, &[]);
+                Ok(Turn::Busy)
+            }
+            Some((Event::Finished(ending, report), _)) => {
+                self.finished = true;
+                self.drain(buffer, observer);
+                let mut outcome = self.judge.outcome(ending, report, self.stdin.consumed());
+                if let Some(group) = &self.group {
+                    group.measure(&mut outcome.usage);
+                }
+                Ok(Turn::Over(outcome.into()))
+            }
+            Some((Event::Failed(failure), _)) => Err(io::Error::other(failure.cause()).into()),
+            _ => Err(io::Error::other("its init died, and the step with it").into()),
+        }
+    }
+
+    fn poll(&self, patience: Option<&Timespec>) -> io::Result<Ready> {
         let readable = |fd| PollFd::from_borrowed_fd(fd, PollFlags::IN);
         let mut fds = vec![
             readable(self.shared.init.as_fd()),
@@ -145,7 +177,7 @@ impl Running {
                 .waiting()
                 .map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::OUT)),
         );
-        retry_on_intr(|| poll(&mut fds, None))?;
+        retry_on_intr(|| poll(&mut fds, patience))?;
         let mut ready = fds.iter().map(|fd| !fd.revents().is_empty());
         let mut next = || ready.next().unwrap_or(false);
         Ok(Ready {
@@ -199,6 +231,14 @@ impl Running {
             }
         }
     }
+}
+
+/// What came of [`Running::advance`].
+pub enum Turn {
+    /// There was nothing to read.
+    Idle,
+    Busy,
+    Over(Box<Outcome>),
 }
 
 struct Ready {

@@ -79,6 +79,9 @@ impl Sandboxes {
         if gateway.is_some() {
             Network::check(spec.profile)?;
         }
+        if spec.resident {
+            crate::network::open_files::raise();
+        }
         let landlock_abi = self.landlock_abi();
         if landlock_abi == 0 {
             return Err(Error::NoLandlock);

@@ -23,7 +23,7 @@ use crate::{Agent, Ending, Error, Loopback, Spec, Stdio, Unreachable};
 
 /// Raised with every change to these messages or to the plan: an upgrade replaces the launcher on
 /// disk while the old daemon is still running.
-pub(crate) const VERSION: u32 = 4;
+pub(crate) const VERSION: u32 = 5;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Hello {
@@ -70,6 +70,12 @@ impl From<&Spec<'_>> for Guarded {
 pub(crate) enum Query {
     Cut,
     Guard(Guarded),
+    /// For a TCP socket of the sandbox's network namespace.
+    Socket {
+        ipv6: bool,
+    },
+    /// With a descriptor for init to hold until it exits. It has no answer.
+    Hold,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -78,6 +84,8 @@ pub(crate) enum Told {
     Stirred,
     Cut(Box<Stretch>),
     Guarded(Result<(), Failure>),
+    /// With the socket, unless it could not be made.
+    Socket,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -105,6 +113,8 @@ pub(crate) struct Go;
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Order {
     Signal(i32),
+    /// Its time is up, with this long between TERM and KILL.
+    Stop(Duration),
     /// The answer to [`Event::Unlink`].
     Unlinked {
         path: RawPath,

@@ -164,7 +164,7 @@ pub(super) fn supervise(
     signal_all: fn(Signal),
 ) -> io::Result<Ending> {
     let mut deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-    let mut timed_out = false;
+    let (mut timed_out, mut grace) = (false, GRACE);
     loop {
         let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
         if left == Some(Duration::ZERO) {
@@ -173,7 +173,7 @@ pub(super) fn supervise(
             }
             signal_all(Signal::TERM);
             signal_all(Signal::CONT);
-            (timed_out, deadline) = (true, Some(Instant::now() + GRACE));
+            (timed_out, deadline) = (true, Instant::now().checked_add(grace));
             continue;
         }
         let [calls, lookups, answers] = watch.sources();
@@ -232,6 +232,8 @@ pub(super) fn supervise(
             match engine.receive()? {
                 // The group may be gone, or the number not a signal's.
                 Some((Order::Signal(number), _)) => drop(signal::send_to_group(child.pid, number)),
+                Some((Order::Stop(_), _)) if timed_out => {}
+                Some((Order::Stop(given), _)) => (deadline, grace) = (Some(Instant::now()), given),
                 Some((Order::Unlinked { path, private }, _)) => {
                     watch.unlinked(&path, private, engine)?
                 }

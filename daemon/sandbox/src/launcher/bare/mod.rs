@@ -121,7 +121,7 @@ fn unlink_all(
                     );
                     return Ok(Some(Ending::NotStarted { code: 125, message }));
                 }
-                None => return Ok(Some(Ending::Killed)),
+                Some((Order::Stop(_), _)) | None => return Ok(Some(Ending::Killed)),
             }
         }
     }

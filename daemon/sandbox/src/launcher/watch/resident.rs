@@ -9,6 +9,7 @@ use std::os::unix::fs::MetadataExt;
 use std::time::SystemTime;
 
 use rustix::event::{EventfdFlags, eventfd};
+use rustix::net::{AddressFamily, SocketFlags, SocketType, socket_with};
 
 use super::Watch;
 use super::decode::Call;
@@ -92,6 +93,17 @@ impl<'a> Resident<'a> {
         }
     }
 
+    fn lend_socket(&mut self, ipv6: bool) {
+        let family = match ipv6 {
+            true => AddressFamily::INET6,
+            false => AddressFamily::INET,
+        };
+        let flags = SocketFlags::CLOEXEC | SocketFlags::NONBLOCK;
+        let socket = socket_with(family, SocketType::STREAM, flags, None).ok();
+        let fd = socket.as_ref().map(AsFd::as_fd);
+        (self.channel).take_if(|it| it.send(&Told::Socket, fd.as_slice()).is_err());
+    }
+
     fn tell(&mut self, told: &Told) {
         self.channel.take_if(|it| it.send(told, &[]).is_err());
     }
@@ -117,6 +129,8 @@ impl Watch<'_> {
         let told = match query {
             Some((Query::Cut, _)) => self.cut(false),
             Some((Query::Guard(guarded), _)) => Some(Told::Guarded(self.guard(guarded))),
+            Some((Query::Socket { ipv6 }, _)) => return resident.lend_socket(ipv6),
+            Some((Query::Hold, held)) => return mem::forget(held),
             None => return resident.channel = None,
         };
         if let Some((resident, told)) = self.resident.as_mut().zip(told) {
