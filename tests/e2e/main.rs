@@ -33,6 +33,7 @@ mod metering;
 mod monitor;
 mod network;
 mod no_namespaces;
+mod proc;
 mod profiles;
 mod random_steps;
 mod recording;

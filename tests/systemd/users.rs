@@ -53,6 +53,21 @@ fn attempt(rpc: &str) -> (&'static str, &'static [i32]) {
         "PolicyService.GetConfig" => ("config show", &[0]),
         "PolicyService.ListProposals" => ("trust --show", &[0]),
         "PolicyService.Trust" => ("trust --revoke", &[0]),
+        "ProcessService.StartProcess" => ("proc restart server", &[2]),
+        "ProcessService.ListProcesses" => ("proc list", &[0]),
+        "ProcessService.StopProcess" => ("proc stop server", &[2]),
+        "ProcessService.WaitProcess" => ("proc wait server", &[2]),
+        "ProcessService.RemoveProcess" => ("proc rm server", &[2]),
+        "ProcessService.ReadProcessLog" => ("proc logs server", &[2]),
+        "ProcessService.ReadProcessOutput" => (
+            r#"mcp serve <<END | grep -F 'no process of yours'
+{"id":1,"method":"tools/call","params":{"name":"read_process","arguments":{"handle":"server"}}}
+END
+"#,
+            &[0],
+        ),
+        "ProcessService.ListLibrary" => ("proc library", &[0]),
+        "ProcessService.ImportProcfile" => ("proc import /var/lib/belay/users", &[2]),
         "AuditService.ExportAudit" => ("audit export", &[0]),
         "AuditService.GetAuditHead" => ("audit head", &[0]),
         "AuditService.GetAuditKey" => ("audit key", &[0]),
@@ -161,7 +176,8 @@ fn no_rpc_shows_or_changes_what_is_another_users() {
 
     // Something for each call to find: a stored file, a quarantined one, an undo, a running step.
     owner.sh(&format!(
-        "belayctl trace new {SECRET}; echo {SECRET} > secret
+        "belayctl proc start server --ready-on-exit --wait -- echo {SECRET}
+         belayctl trace new {SECRET}; echo {SECRET} > secret
          belayctl run -- sh -c 'cat secret; mv secret .envrc; touch kept'"
     ));
     let step = owner.json("show last");

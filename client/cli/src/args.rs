@@ -38,6 +38,9 @@ pub enum Command {
     Wrap(Box<crate::run::wrap::Wrap>),
     /// Run an agent many times on forks of the workspace, and report how reliably it succeeds
     Eval(Box<crate::commands::eval::Eval>),
+    /// Keep dev servers, watchers and tunnels running in the sandbox
+    #[command(subcommand)]
+    Proc(crate::commands::proc::Proc),
     /// List a trace's steps, oldest first
     Log(WhichTrace),
     /// Show one step in full, with its recorded output

@@ -33,6 +33,7 @@ mod gate;
 mod launch;
 mod mcp;
 mod options;
+mod processes;
 mod run;
 mod socket;
 mod statements;

@@ -54,6 +54,8 @@ pub struct Engine {
     pub layers: LayersCache,
     pub approvals: Approvals,
     pub ledgers: Ledgers,
+    #[cfg(target_os = "linux")]
+    pub processes: crate::proc::Supervisor,
     pub secrets: Arc<Keeper>,
     pub notices: broadcast::Sender<Notice>,
     /// Shared by whatever needs old snapshots for a long time. A sweep gives way to it.
@@ -131,6 +133,8 @@ impl Engine {
             layers: LayersCache::default(),
             approvals: Approvals::default(),
             ledgers: Ledgers::default(),
+            #[cfg(target_os = "linux")]
+            processes: Default::default(),
             secrets: Keeper::new(&locations.state_dir),
             notices: broadcast::Sender::new(NOTICE_BACKLOG),
             readers: RwLock::default(),

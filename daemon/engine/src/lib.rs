@@ -20,6 +20,8 @@ mod maintain;
 mod mcp;
 mod metering;
 mod patch;
+#[cfg(target_os = "linux")]
+mod proc;
 mod replace;
 mod resident;
 mod revert;

@@ -196,6 +196,12 @@ pub struct Effects {
     pub skipped: Vec<PathNote>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub overlaps: Vec<String>,
+    /// How many of the unattributed changes are known to be a supervised process's.
+    #[serde(skip_serializing_if = "is_default")]
+    pub background_changes: u64,
+    /// Its changes to files that a supervised process was writing too, each with that one's trace's name.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub shared: Vec<PathNote>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
     /// What it read from stdin and what it wrote. An empty stream is left out.
@@ -402,6 +408,9 @@ pub struct Residence {
     pub before: Id,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub outside_roots: Vec<Raw>,
+    /// It is a supervised process.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub background: bool,
 }
 
 impl Stored for WorkspaceRecord {

@@ -13,6 +13,7 @@ pub mod mcp;
 mod mcp_own;
 mod net;
 pub mod policy;
+pub mod proc;
 mod quarantine;
 pub mod revert;
 mod scenarios;
@@ -40,6 +41,7 @@ pub async fn dispatch(cx: &mut Context, command: Command) -> Result<Exit> {
         Command::Mcp(args) => mcp::dispatch(cx, *args).await,
         Command::Wrap(args) => run::wrap::wrap(cx, *args).await,
         Command::Eval(args) => eval::eval(cx, *args).await,
+        Command::Proc(command) => proc::dispatch(cx, command).await,
         Command::Log(which) => steps::log(cx, which.trace.as_deref()).await,
         Command::Show { step, reveal } => steps::show(cx, &step, reveal).await,
         Command::Diff(args) => steps::diff(cx, args).await,

@@ -147,15 +147,19 @@ pub fn with_streams(start: RunStart, streams: &Streams) -> RunStart {
 
 /// Gives it only the umask.
 pub fn unattended(start: RunStart) -> RunStart {
-    // The mask can only be read by setting it. No other thread exists yet.
-    let mask = umask(Mode::empty());
-    umask(mask);
     RunStart {
-        // A mode is 16 bits wide on macOS.
-        #[allow(clippy::useless_conversion)]
-        umask: Some(mask.bits().into()),
+        umask: Some(own_umask()),
         ..start
     }
+}
+
+/// It can only be read by setting it, so no other thread may be making a file.
+// A mode is 16 bits wide on macOS.
+#[allow(clippy::useless_conversion)]
+pub fn own_umask() -> u32 {
+    let mask = umask(Mode::empty());
+    umask(mask);
+    mask.bits().into()
 }
 
 fn dry_run_diff(finished: &RunFinished, streams: &Streams) -> Vec<u8> {

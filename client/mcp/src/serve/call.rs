@@ -34,7 +34,7 @@ pub struct Outcome {
     pub failed: bool,
 }
 
-enum Stop {
+pub(super) enum Stop {
     Cancelled,
     Failed(String),
 }
@@ -69,6 +69,12 @@ impl Server {
             Arguments::check(call.tool.parameters, &call.arguments).map_err(Stop::Failed)?;
         let start = match call.tool.work {
             Work::Slice => return self.slice(&arguments).await,
+            Work::Background(action) => {
+                return tokio::select! {
+                    () = cancel.notified() => Err(Stop::Cancelled),
+                    outcome = self.background(action, &arguments) => outcome,
+                };
+            }
             Work::Shell => self.shell(&arguments)?,
             Work::Utility(argv) => self.utility(argv(&arguments)),
         };
@@ -103,7 +109,7 @@ impl Server {
         Ok(outcome)
     }
 
-    fn shell(&self, arguments: &Arguments) -> Result<RunStart, Stop> {
+    pub(super) fn shell(&self, arguments: &Arguments) -> Result<RunStart, Stop> {
         let workspace = self.options.workspace.path();
         let cwd = (workspace.join(arguments.path("cwd")).canonicalize().ok())
             .filter(|cwd| cwd.starts_with(workspace) && cwd.is_dir())
@@ -254,7 +260,7 @@ impl Server {
         Ok(Outcome { texts, failed })
     }
 
-    async fn tell(&self, client: &Client, words: &str) -> belay_sdk::Result<String> {
+    pub(super) async fn tell(&self, client: &Client, words: &str) -> belay_sdk::Result<String> {
         client.tell(self.options.start.clone(), words).await
     }
 }

@@ -1,6 +1,7 @@
 //! `belayctl mcp serve`: Belay's own tools, on stdio.
 
 mod arguments;
+mod background;
 mod call;
 mod protocol;
 mod tools;
@@ -42,6 +43,8 @@ pub struct Options {
     pub parallel: bool,
     /// The most output in one result, in bytes.
     pub max_output: u64,
+    /// The most background processes of the workspace's agents. With 0 there are no tools for them.
+    pub max_processes: u32,
     /// What there is to say about a step: its changes, and what was refused.
     pub summary: fn(&RunFinished) -> String,
     /// Tells the user, not the model.
@@ -56,6 +59,7 @@ struct Server {
     /// Started by the first step, since a client starts servers that it never calls.
     trace: OnceCell<String>,
     turns: Semaphore,
+    background: background::Background,
     /// What cancels each open call, by its id as JSON.
     open: RefCell<HashMap<String, Rc<Notify>>>,
 }
@@ -68,6 +72,7 @@ pub async fn serve(options: Options, output: Box<dyn Write>) -> io::Result<()> {
         broken: None.into(),
         trace: OnceCell::new(),
         turns: Semaphore::new(MAX_RUNNING as usize),
+        background: Default::default(),
         open: RefCell::default(),
     });
     let (tasks, mut lines) = (LocalSet::new(), lines::from_stdin(MAX_LINE));

@@ -50,7 +50,7 @@ pub fn read(message: &Value, options: &Options) -> Asked {
         let why = "_meta must have the protocol version and the client's capabilities";
         return fail(rpc::INVALID_PARAMS, why);
     }
-    let mut offered = (TOOLS.iter()).filter(|tool| !(options.read_only && tool.may_write()));
+    let mut offered = (TOOLS.iter()).filter(|tool| tool.is_offered(options));
     let mut result = match method {
         "initialize" => {
             let wanted = HANDSHAKE

@@ -2,10 +2,14 @@
 
 use serde_json::{Value, json};
 
-use super::arguments::{
-    Arguments,
-    Kind::{Choice, Flag, Number, Path, Revision, Text},
-    Parameter, optional, required, schema,
+use super::{
+    Options,
+    arguments::{
+        Arguments,
+        Kind::{Choice, Flag, Number, Path, Revision, Text},
+        Parameter, optional, required, schema,
+    },
+    background::Action,
 };
 
 pub struct Tool {
@@ -23,11 +27,24 @@ pub enum Work {
     Utility(fn(&Arguments) -> Vec<String>),
     /// Reads a recorded step.
     Slice,
+    Background(Action),
 }
 
 impl Tool {
     pub fn may_write(&self) -> bool {
-        matches!(self.work, Work::Shell)
+        matches!(
+            self.work,
+            Work::Shell | Work::Background(Action::Start | Action::Stop)
+        )
+    }
+
+    pub fn is_offered(&self, options: &Options) -> bool {
+        match self.work {
+            Work::Background(_) => {
+                cfg!(target_os = "linux") && !options.read_only && options.max_processes > 0
+            }
+            _ => !(options.read_only && self.may_write()),
+        }
     }
 
     /// The shell is open-world even with no flag, since settings can grant a host at any time.
@@ -40,7 +57,7 @@ impl Tool {
             "annotations": {
                 "readOnlyHint": !may_write,
                 "destructiveHint": may_write,
-                "idempotentHint": !may_write,
+                "idempotentHint": !may_write && !matches!(self.work, Work::Background(Action::Read)),
                 "openWorldHint": may_write,
             },
         })
@@ -54,6 +71,7 @@ const PLACE: Parameter = optional(
     "A file or directory. By default the workspace",
 );
 const FILE: Parameter = required("path", Path, "The file");
+const HANDLE: Parameter = required("handle", Text, "From start_process");
 
 pub static TOOLS: &[Tool] = &[
     Tool {
@@ -219,6 +237,43 @@ pub static TOOLS: &[Tool] = &[
             ),
         ],
         work: Work::Slice,
+    },
+    Tool {
+        name: "start_process",
+        about: "Start a command that goes on after this call, such as a dev server or a watcher. \
+                Later commands reach its ports on localhost. It is not restarted if it fails, \
+                and it ends with this session. Returns its handle and its first output.",
+        parameters: &[
+            required("command", Text, "The command, for bash"),
+            optional("cwd", Path, "A directory in the workspace to run it in"),
+        ],
+        work: Work::Background(Action::Start),
+    },
+    Tool {
+        name: "read_process",
+        about: "Return what a process has printed since the last read, and whether it still runs.",
+        parameters: &[
+            HANDLE,
+            optional(
+                "wait_seconds",
+                Number(0, 60),
+                "If there is nothing new, wait this long",
+            ),
+            optional("newest", Flag, "If too much is new, skip to the end"),
+        ],
+        work: Work::Background(Action::Read),
+    },
+    Tool {
+        name: "stop_process",
+        about: "Stop a process and all that it started, and return its last output.",
+        parameters: &[HANDLE],
+        work: Work::Background(Action::Stop),
+    },
+    Tool {
+        name: "list_processes",
+        about: "List the processes that you have started.",
+        parameters: &[],
+        work: Work::Background(Action::List),
     },
 ];
 

@@ -26,6 +26,8 @@ pub struct File {
     pub prices: belay_meter::prices::Table,
     pub tests: belay_suites::Table,
     pub content: belay_content::Table,
+    pub process: Vec<belay_supervisor::Entry>,
+    pub recovery: belay_supervisor::Recovery,
 }
 
 #[derive(Clone, Default, PartialEq, Deserialize, Serialize)]
@@ -62,6 +64,11 @@ impl File {
             ("[audit]", self.audit != AuditTable::default()),
             ("[approvals]", self.approvals != ApprovalsTable::default()),
             ("[prices]", !show::values(&self.prices).is_empty()),
+            ("[recovery]", self.recovery != Default::default()),
+            (
+                "`workspace` in [[process]]",
+                self.process.iter().any(|it| it.workspace.is_some()),
+            ),
             // A hook runs outside the sandbox, and a step can edit whatever a repository's would call.
             ("[[hook]]", !self.hook.is_empty()),
         ]
@@ -74,6 +81,7 @@ impl File {
     pub(super) fn split(mut self) -> (Self, Self) {
         let mut proposal = Self {
             sandbox: self.sandbox.take_loosening(),
+            process: std::mem::take(&mut self.process),
             ..Self::default()
         };
         (self.policy, proposal.policy) = self.policy.split();

@@ -103,6 +103,8 @@ impl Compiled {
 /// Whether one layer makes sense by itself. The files that it names can change without it, so they are
 /// not looked at here: while one is wrong, no step runs.
 pub(super) fn check(origin: Origin, file: &File) -> Result<()> {
+    belay_supervisor::Entry::check_all(&file.process)
+        .map_err(|error| Error::usage(format!("{origin}: {error}"), error.hint))?;
     (file.tests.check()).map_err(|problem| invalid(format!("{origin}: {problem}")))?;
     let file = File {
         business: Default::default(),

@@ -4,6 +4,8 @@ mod always;
 mod file;
 mod host;
 mod layers;
+#[cfg(target_os = "linux")]
+mod library;
 mod lifted;
 mod live;
 mod repository;
@@ -16,6 +18,8 @@ pub use host::Host;
 #[cfg(target_os = "linux")]
 pub use host::check_host_file;
 pub use layers::{Layers, LayersCache};
+#[cfg(target_os = "linux")]
+pub use library::Listed;
 pub use live::{LiveConfig, Reloaded};
 pub use repository::Repository;
 pub use show::{Setting, State};

@@ -42,6 +42,8 @@ pub(super) fn serve(
     ready: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
     let failed = |error| Error::io::<io::Error>("serve", &engine.socket)(error);
+    #[cfg(target_os = "linux")]
+    crate::proc::Supervisor::restore(engine);
     let owns_socket = matches!(source, Source::Bound(_));
     let mut runtime = tokio::runtime::Builder::new_current_thread();
     let runtime = runtime
@@ -191,6 +193,8 @@ fn wind_down(engine: &Engine, owns_socket: bool) {
     if owns_socket && !engine.journal.is_deleted() {
         let _ = std::fs::remove_file(engine.locations.socket());
     }
+    #[cfg(target_os = "linux")]
+    engine.processes.shut_down();
     engine.activity.stop(GRACE, PATIENCE);
     engine.audit_or_log(Actor::daemon().event(super::STOPPED), None);
     if let Err(error) = engine.journal.checkpoint() {

@@ -18,6 +18,7 @@ use crate::error::{Error, Result};
 const OPEN_LIMIT: usize = 256;
 
 /// What a person is shown. It is redacted.
+#[derive(Clone)]
 pub struct Question {
     pub id: String,
     pub workspace: PathBuf,

@@ -24,6 +24,8 @@ pub(super) struct Prunable {
     /// When it ended, but never so that a clock that jumped back makes it older than its forerunners.
     pub(super) unix_ms: i64,
     pub(super) has_changes: bool,
+    /// It is in a supervised process's trace.
+    pub(super) is_background: bool,
     pub(super) needs: Needs,
 }
 
@@ -120,6 +122,7 @@ impl Needs {
                 index,
                 unix_ms,
                 has_changes: step.has_changes,
+                is_background: history.traces[step.trace].background,
                 needs,
             }
         });

@@ -41,24 +41,37 @@ impl<'a> Alone<'a> {
         // The newest step that changed anything can be undone, whatever that takes.
         let mut budget = u64::MAX;
         let mut pruned = vec![BTreeSet::new(); self.workspaces.len()];
+        // A process that never stops writing must not push out the steps that somebody asked for.
+        let mut processes_share = limit.saturating_sub(floor) / 2;
+        // In each workspace, whether a step has been pruned that takes all older ones with it.
+        let mut is_cut = vec![false; self.workspaces.len()];
+        let newest = candidates.iter().position(|(_, step)| !step.is_background);
         for (rank, (position, step)) in candidates.into_iter().enumerate() {
             let Needs {
                 snapshots,
                 contents,
                 ..
             } = &step.needs;
-            // Steps that only print must not be kept without bound on the way to that one.
-            let allowed = if step.has_changes || rank == 0 {
+            let marked = marks.bytes();
+            let allowed = if step.is_background {
+                limit.min(marked.saturating_add(processes_share))
+            } else if step.has_changes || Some(rank) == newest {
                 budget
             } else {
+                // Steps that only print must not be kept without bound on the way to that one.
                 budget.min(quota.unwrap_or(u64::MAX).max(floor))
             };
-            if !pruned[position].is_empty()
-                || step.unix_ms <= cutoff
-                || !marks.add(snapshots, contents, allowed)?
-            {
+            let is_kept = !is_cut[position]
+                && step.unix_ms > cutoff
+                && marks.add(snapshots, contents, allowed)?;
+            if !is_kept {
                 pruned[position].insert(step.index);
             }
+            if step.is_background {
+                processes_share = processes_share.saturating_sub(marks.bytes() - marked);
+                continue;
+            }
+            is_cut[position] = !is_kept;
             if step.has_changes {
                 budget = limit;
             }
@@ -93,7 +106,8 @@ impl<'a> Alone<'a> {
             .iter()
             .filter(is_needed)
             .map(|step| step.trace);
-        let needed = needed.chain(history.unended.keys().copied()).min();
+        let unended = history.unended.keys().copied();
+        let needed = needed.chain(unended).chain(history.current()).min();
         let old = &history.traces[..needed.unwrap_or(history.traces.len().saturating_sub(1))];
         let old: Vec<_> = old
             .iter()

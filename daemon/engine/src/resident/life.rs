@@ -30,7 +30,7 @@ pub const SOCKETS: &str = "residents";
 const BACKLOG_LIMIT: usize = 1 << 20;
 
 /// Removed when dropped.
-struct SocketFile(PathBuf);
+pub(super) struct SocketFile(PathBuf);
 
 impl Drop for SocketFile {
     fn drop(&mut self) {
@@ -105,7 +105,7 @@ impl Engine {
 
     /// The lock is held until the workspace knows of the resident, so that no other step takes its
     /// first writes for the user's.
-    fn move_in(
+    pub(super) fn move_in(
         self: &Arc<Self>,
         actor: Actor,
         request: Request,
@@ -135,6 +135,7 @@ impl Engine {
             run: run.clone(),
             before,
             outside_roots: outside_roots(&roots),
+            background: plan.background,
         };
         let index = locked.new_resident_trace(&plan.name, residence)?;
         let trace = locked.history().traces[index].id.clone();
@@ -201,7 +202,7 @@ impl Engine {
     }
 }
 
-fn invocation(
+pub(super) fn invocation(
     gated: &Gated,
     request: &Request,
     plan: &Plan,
@@ -284,7 +285,7 @@ impl Resident {
     }
 
     /// If this fails, the next step closes what is left, as after a crash.
-    fn move_out(&self) -> Result<()> {
+    pub(super) fn move_out(&self) -> Result<()> {
         let close = || {
             let mut locked = self.lock()?;
             let tenancy = self.tenancy(&mut locked)?;

@@ -4,6 +4,9 @@
 //! [`Resident::begin`] and [`Resident::end`]. What it does outside them becomes a step as well: at
 //! its quiet points, and before any other step of the workspace begins.
 
+#[cfg(target_os = "linux")]
+mod background;
+mod beside;
 mod call;
 mod gap;
 mod life;
@@ -16,6 +19,7 @@ mod tenancy;
 use std::sync::Arc;
 
 use belay_sandbox::{Control, Reporter, Stream};
+pub use beside::shared_notes;
 pub use call::{Decided, OpenCall, Outcome, ToolCall};
 pub use life::{SOCKET, SOCKETS};
 use parking_lot::{Condvar, Mutex};
@@ -93,7 +97,7 @@ impl Resident {
         self.tell(|client| client.warn(warning));
     }
 
-    #[allow(dead_code)]
+    #[cfg(target_os = "linux")]
     pub fn kill(&self) {
         self.control.kill();
     }

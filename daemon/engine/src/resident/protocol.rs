@@ -52,6 +52,8 @@ pub struct Plan {
     pub socket: bool,
     /// Whether its steps are summed up for the client at the end.
     pub summary: bool,
+    /// Whether it is a supervised process, whose trace never becomes the current one.
+    pub background: bool,
 }
 
 impl Plan {
@@ -64,6 +66,7 @@ impl Plan {
             furnishings: Vec::new(),
             socket: false,
             summary: false,
+            background: false,
         }
     }
 }

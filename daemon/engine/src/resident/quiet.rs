@@ -17,7 +17,7 @@ use crate::{
 pub(super) const QUIET: Duration = Duration::from_millis(150);
 
 /// One that never pauses gets a step this often.
-const LONGEST_STRETCH: Duration = Duration::from_secs(30);
+pub(super) const LONGEST_STRETCH: Duration = Duration::from_secs(30);
 
 const OBJECTIONS_KEPT: usize = 10;
 
@@ -83,14 +83,16 @@ impl Resident {
                 return Ok(false);
             }
             drop(live);
-            let mut locked = self.lock()?;
-            let tenancy = self.tenancy(&mut locked)?;
-            tenancy.collect(&self.engine, false);
-            if tenancy.last_write.is_none_or(|it| it.elapsed() >= QUIET)
-                || began.elapsed() > LONGEST_STRETCH
-            {
+            if self.is_quiet()? || began.elapsed() > LONGEST_STRETCH {
                 return Ok(true);
             }
         }
+    }
+
+    pub fn is_quiet(&self) -> Result<bool> {
+        let mut locked = self.lock()?;
+        let tenancy = self.tenancy(&mut locked)?;
+        tenancy.collect(&self.engine, false);
+        Ok(tenancy.last_write.is_none_or(|it| it.elapsed() >= QUIET))
     }
 }

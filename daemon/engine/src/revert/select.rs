@@ -150,6 +150,7 @@ impl Request {
                 .rposition(|step| step.after.is_some() && !step.undone && wanted(step))
         };
         let is_work = |step: &Summary| match step.verb {
+            _ if history.traces[step.trace].background && step.verb.is_sandboxed() => false,
             Verb::Unannounced => step.has_changes,
             verb => matches!(verb, Verb::Run | Verb::Call | Verb::Restore | Verb::Accept),
         };

@@ -3,11 +3,12 @@
 use belay_journal::record::Action;
 
 use super::select::Selected;
-use crate::{run::was_in_touch, workspace::Locked};
+use crate::{resident::shared_notes, run::was_in_touch, workspace::Locked};
 
 const STEPS_NAMED: usize = 3;
 
-/// A note for each of the first few reverted steps that used the network.
+/// A note for each of the first few reverted steps that used the network, and for what an undo
+/// takes back of a supervised process.
 pub(super) fn notes(locked: &Locked<'_>, selected: &Selected) -> Vec<String> {
     let history = locked.history();
     let reverted: Vec<_> = match selected.action {
@@ -15,6 +16,9 @@ pub(super) fn notes(locked: &Locked<'_>, selected: &Selected) -> Vec<String> {
         Action::Restore(_) => (selected.index..history.steps.len()).collect(),
         _ => return Vec::new(),
     };
+    let (target, is_undo) = (&selected.target, matches!(selected.action, Action::Undo(_)));
+    let shared = target.end.iter().filter(|_| is_undo);
+    let shared = shared.flat_map(|end| shared_notes(&target.roots, &end.effects.shared));
     let mut notes = Vec::new();
     for index in reverted
         .into_iter()
@@ -31,5 +35,6 @@ pub(super) fn notes(locked: &Locked<'_>, selected: &Selected) -> Vec<String> {
             ));
         }
     }
+    notes.extend(shared);
     notes
 }

@@ -150,6 +150,10 @@ impl Engine {
             client.warn(warning);
         }
         self.check_room(&layers.config)?;
+        #[cfg(target_os = "linux")]
+        for warning in (self.processes).wake(actor, &workspace.dir, &layers, request) {
+            client.warn(warning);
+        }
         let gate = self.gate(layers.clone(), &workspace.dir, request, &invocation)?;
         let admission = gate.admit(actor, &workspace, remote, client)?;
         client.decided();
@@ -254,13 +258,12 @@ impl Runner<'_> {
         )?;
         let (linked, view) = (locked.linked_outside(), workspace.view()?);
         self.remote.check()?;
-        let traces = locked.history().traces.len();
+        let current = locked.history().current();
         let trace = locked.trace_or_current(self.trace)?;
         let (index, step) = locked.begin_in(trace, self.beginning(&roots, before)?)?;
-        let damaged = match &locked.history().traces[traces.saturating_sub(1)..] {
-            [old, new] if new.after_damage => Some(old.id.clone()),
-            _ => None,
-        };
+        let (traces, now) = (&locked.history().traces, locked.history().current());
+        let damaged = (current.filter(|_| now != current && traces[trace].after_damage))
+            .map(|old| traces[old].id.clone());
         drop(locked);
 
         client.snapshot_taken();

@@ -213,6 +213,6 @@ pub fn trace(workspace: &Workspace, history: &History, index: usize) -> pb::Trac
         started_unix_ms: trace.unix_ms,
         steps: trace.steps,
         live: trace.live,
-        current: index + 1 == history.traces.len(),
+        current: history.current() == Some(index),
     }
 }

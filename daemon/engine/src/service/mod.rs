@@ -10,6 +10,8 @@ mod json_object;
 mod mcp;
 mod network;
 mod policy;
+#[cfg(target_os = "linux")]
+mod processes;
 mod redact;
 mod rulings;
 mod run;
@@ -40,6 +42,8 @@ use belay_proto::{
     },
 };
 pub use redact::Redacting;
+#[cfg(target_os = "linux")]
+pub use run::request as step_request;
 use tokio::sync::{mpsc, watch};
 use tokio_stream::{Stream, wrappers::ReceiverStream};
 use tonic::{
@@ -92,6 +96,11 @@ fn channel<T: Send + 'static>() -> (Outlet<T>, Response<Replies<T>>) {
 impl Service {
     pub fn routes(&self) -> RoutesBuilder {
         let mut routes = RoutesBuilder::default();
+        #[cfg(target_os = "linux")]
+        routes.add_service(
+            belay_proto::v1::process_service_server::ProcessServiceServer::new(self.clone())
+                .max_decoding_message_size(MAX_REQUEST_BYTES),
+        );
         routes
             .add_service(
                 StepServiceServer::new(self.clone()).max_decoding_message_size(MAX_REQUEST_BYTES),

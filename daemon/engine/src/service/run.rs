@@ -191,7 +191,7 @@ fn run(
     })
 }
 
-pub(super) fn request(start: pb::RunStart) -> Result<Request> {
+pub fn request(start: pb::RunStart) -> Result<Request> {
     let terminal = start.terminal.map(|terminal| {
         let (rows, columns) = size(terminal.size.unwrap_or_default());
         Terminal {

@@ -187,16 +187,20 @@ fn chosen_traces(history: &History, name: &str) -> Result<Vec<usize>> {
     let mut chosen = HashSet::from([newest]);
     if name.is_empty() {
         // A trace that took over from a damaged one must not hide it.
-        let carried_on = (1..=newest)
-            .rev()
-            .take_while(|&trace| history.traces[trace].after_damage);
-        chosen.extend(carried_on.map(|trace| trace - 1));
+        let forerunner = |&trace: &usize| {
+            let earlier = history.traces[..trace]
+                .iter()
+                .rposition(|it| !it.background);
+            earlier.filter(|_| history.traces[trace].after_damage)
+        };
+        chosen.extend(std::iter::successors(Some(newest), forerunner));
         let started = history.traces[newest].unix_ms;
         let was_running = history
             .steps
             .iter()
             .filter(|step| step.ended_ms.is_none_or(|ended| ended > started));
-        let had_resident = (0..newest).filter(|trace| {
+        let foreground = (0..newest).filter(|&trace| !history.traces[trace].background);
+        let had_resident = foreground.filter(|trace| {
             history.unended.contains_key(trace)
                 || history.traces[*trace].resident_ended_ms > Some(started)
         });

@@ -178,7 +178,8 @@ impl Replayer<'_> {
         let context = Context {
             tried_network: end.effects.network.is_some()
                 || (end.effects.denials.iter()).any(|it| it.kind == "network" && !it.routine),
-            outside_state: granted
+            outside_state: (self.processes_beside(step, end)?.into_iter())
+                .chain(granted)
                 .chain(borrowed)
                 .chain(["what earlier steps left in /tmp or HOME".into()])
                 .collect(),
@@ -193,6 +194,20 @@ impl Replayer<'_> {
             &read,
             &*self.engine.shown_secrets(&self.workspace.dir)?,
         ))
+    }
+
+    /// The first few supervised processes that ran while the step did. A replay cannot reach them.
+    fn processes_beside(&self, step: &Step, end: &End) -> Result<Vec<String>> {
+        let began = step.begin.unix_ms;
+        let ended = began + (end.duration_us / 1000) as i64;
+        let locked = (self.workspace).lock(self.engine, crate::engine::Actor::daemon())?;
+        let beside = locked.history().traces.iter().filter(|it| {
+            it.background
+                && it.unix_ms <= ended
+                && it.resident_ended_ms.is_none_or(|at| at >= began)
+        });
+        let names = beside.map(|it| format!("`{}`, which was running", it.name));
+        Ok(names.take(3).collect())
     }
 
     /// A fork sees today's build products, which are newer than the snapshot's sources, so a build

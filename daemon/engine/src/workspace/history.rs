@@ -1,7 +1,7 @@
 //! An index of a workspace's traces and steps. The files are the truth; this is rebuilt from them.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
     path::{Path, PathBuf},
 };
 
@@ -49,6 +49,8 @@ pub struct Trace {
     pub after_damage: bool,
     /// Its resident is running.
     pub live: bool,
+    /// It is a supervised process's, so neither it nor a step of it is chosen unless it is named.
+    pub background: bool,
     pub resident_ended_ms: Option<i64>,
 }
 
@@ -244,6 +246,7 @@ impl History {
                     removed: false,
                     after_damage: *after_damage,
                     live: false,
+                    background: resident.as_ref().is_some_and(|it| it.background),
                     resident_ended_ms: None,
                 });
             }
@@ -255,6 +258,7 @@ impl History {
             }
             WorkspaceRecord::Pruned { through, except } => {
                 let count = self.position(through).map_or(0, |index| index + 1);
+                let except: HashSet<_> = except.iter().collect();
                 self.steps[..count]
                     .iter_mut()
                     .for_each(|step| step.pruned |= !except.contains(&step.id));
@@ -317,7 +321,7 @@ impl History {
         step.also_undone = also_undone;
         (step.end_at, step.after) = (Some(end_at), Some(end.after));
         step.ended_ms = Some(step.unix_ms + (end.duration_us / 1000) as i64);
-        step.has_changes = !end.effects.changes.is_empty();
+        step.has_changes = end.effects.changes.len() as u64 > end.effects.background_changes;
         step.has_quarantine = end.effects.quarantine.is_some();
         if let (Verb::Accept, Some(target)) = (step.verb, step.target) {
             self.steps[target].accepted_by.push(index);

@@ -68,6 +68,7 @@ impl Locked<'_> {
                 run,
                 before,
                 outside_roots,
+                ..
             } = residence.clone();
             let (history, store) = (self.history(), self.store());
             let last = (history.last_ended.map(|last| &history.steps[last])).filter(|last| {

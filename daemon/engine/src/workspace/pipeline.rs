@@ -170,8 +170,10 @@ impl Locked<'_> {
     /// What changed since the trace's last step ended, as a step of its own.
     fn observe(&mut self, trace: usize, next: &Begin) -> Result<Vec<TraceRecord>> {
         let (store, history) = (self.store(), self.history());
-        let last = (history.last_ended.map(|last| &history.steps[last]))
-            .filter(|last| !last.pruned && last.trace == trace);
+        let last = (history.last_ended.map(|last| &history.steps[last])).filter(|last| {
+            let is_aside = history.traces[last.trace].background;
+            !last.pruned && (last.trace == trace || is_aside && history.traces[trace].steps > 0)
+        });
         let since = match history.traces[trace].live {
             true => self.state.frontier,
             false => last.and_then(|last| last.after),
@@ -297,6 +299,7 @@ impl Locked<'_> {
             &mut effects,
         )?;
         effects.overlaps = self.overlaps(index);
+        self.tell_apart(index, &step.roots, &mut effects)?;
 
         let end = End {
             step: step.begin.step.clone(),

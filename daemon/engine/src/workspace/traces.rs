@@ -74,14 +74,15 @@ impl Locked<'_> {
 
     /// Where the next step goes. A damaged trace is left as it is.
     pub(super) fn current_trace(&mut self) -> Result<usize> {
-        let Some(last) = self.state.history.traces.last_mut() else {
+        let Some(current) = self.history().current() else {
             return self.new_trace("");
         };
+        let last = &mut self.state.history.traces[current];
         if last.damage.is_none() && last.log.was_disturbed() {
             last.damage = Some("its length changed".into());
         }
         match last.damage.is_some() {
-            false if last.steps < STEP_LIMIT => Ok(self.history().traces.len() - 1),
+            false if last.steps < STEP_LIMIT => Ok(current),
             damaged => self.start_trace("", damaged, None),
         }
     }
@@ -119,15 +120,20 @@ impl Locked<'_> {
 }
 
 impl History {
+    /// The newest trace that is not a supervised process's.
+    pub fn current(&self) -> Option<usize> {
+        self.traces.iter().rposition(|trace| !trace.background)
+    }
+
     /// Empty if there is no trace.
     pub fn newest_trace_id(&self) -> String {
-        (self.traces.last()).map_or_else(String::new, |trace| trace.id.clone())
+        (self.current()).map_or_else(String::new, |it| self.traces[it].id.clone())
     }
 
     /// By name, id or unique prefix. With no name: the newest, if there is one.
     pub fn find_trace(&self, name: &str) -> Result<Option<usize>> {
         if name.is_empty() {
-            return Ok(self.traces.len().checked_sub(1));
+            return Ok(self.current());
         }
         let ids = self.traces.iter().map(|trace| Some(&trace.id));
         let named = self.traces.iter().rposition(|trace| trace.name == name);
@@ -148,7 +154,8 @@ impl History {
         if !name.is_empty() && name != "last" {
             return by_prefix("step", name, ids, "`belayctl log` lists them");
         }
-        self.steps.len().checked_sub(1).ok_or(Error::NotFound {
+        let is_foreground = |step: &super::Summary| !self.traces[step.trace].background;
+        (self.steps.iter().rposition(is_foreground)).ok_or(Error::NotFound {
             problem: "this workspace has no steps yet".into(),
             hint: "`belayctl run -- COMMAND` makes one",
         })

@@ -3,14 +3,14 @@
 use belay_mcp_client::serve::{self, Options};
 use belay_sdk::v1::RunFinished;
 use bytesize::ByteSize;
-use rustix::{fs::Mode, process::umask, stdio};
+use rustix::stdio;
 
 use crate::{
     context::Context,
     error::{Error, Exit, Result},
     flags::StepFlags,
     out::{self, Blocking},
-    run::summary,
+    run::{own_umask, summary},
     text,
 };
 
@@ -27,6 +27,9 @@ pub struct Serve {
     /// Return only the head and tail of longer output, from 1kB to 1MiB
     #[arg(long, value_name = "SIZE", default_value = "24kB", value_parser = size)]
     max_output: u64,
+    /// The most background processes that the workspace's agents may have running; 0 for no such tools
+    #[arg(long, value_name = "N", default_value = "8", value_parser = clap::value_parser!(u32).range(..=100))]
+    max_processes: u32,
     /// For `mcp uninstall`: what stood in the client's file before
     #[arg(long, hide = true)]
     was: Option<String>,
@@ -35,12 +38,7 @@ pub struct Serve {
 pub async fn serve(cx: &mut Context, args: Serve) -> Result<Exit> {
     let workspace = cx.workspace()?;
     let mut start = args.flags.start(&workspace, &[])?;
-    // The mask can only be read by setting it. No other thread exists yet.
-    let mask = umask(Mode::empty());
-    umask(mask);
-    // A mode is 16 bits wide on macOS.
-    #[allow(clippy::useless_conversion)]
-    start.umask.replace(mask.bits().into());
+    start.umask = Some(own_umask());
     // Wrong flags fail the start, where the user sees it, and not each call.
     cx.connect().await?.tell(start.clone(), "").await?;
     cx.warn_of_version_mismatch();
@@ -50,6 +48,7 @@ pub async fn serve(cx: &mut Context, args: Serve) -> Result<Exit> {
         read_only: args.read_only,
         parallel: args.parallel,
         max_output: args.max_output,
+        max_processes: args.max_processes,
         summary: words,
         warn: |warning| out::remark(&text::warning(warning)),
     };

@@ -1,0 +1,101 @@
+//! Readiness and liveness. A process with neither check, and no slot to earn back, sets no timer.
+
+use std::{future::pending, sync::Arc, time::Duration};
+
+use belay_supervisor::Event;
+use tokio::{
+    sync::Notify,
+    time::{Instant, sleep, timeout},
+};
+
+use super::{attend::Attendant, launch::CHECK_TIMEOUT, ports};
+use crate::{resident::Resident, run::Invocation};
+
+/// The first and the longest pause between checks for readiness.
+const PAUSES: [Duration; 2] = [Duration::from_millis(10), Duration::from_millis(250)];
+
+type Command = Option<Arc<Invocation>>;
+
+impl Attendant {
+    /// Returns only if the run has to be ended, with the reason.
+    pub(super) async fn watch_health(
+        self: &Arc<Self>,
+        resident: &Arc<Resident>,
+        [ready, live]: &[Command; 2],
+        matched: &Notify,
+    ) -> String {
+        let entry = &self.entry;
+        if entry.has_ready_check() {
+            let readiness = async {
+                if entry.ready_log.is_some() {
+                    matched.notified().await;
+                }
+                let mut pause = PAUSES[0];
+                while !self.passes(resident, entry.ready_port, ready).await {
+                    sleep(pause).await;
+                    pause = (pause * 2).min(PAUSES[1]);
+                }
+            };
+            if timeout(entry.ready_timeout(), readiness).await.is_err() {
+                let patience = belay_settings::Duration(entry.ready_timeout());
+                return format!("it was not ready within {patience}");
+            }
+            self.process.note("ready");
+            self.record(Some("ready"), |it| it.is_ready = true);
+        }
+        if !entry.has_live_check() {
+            // A job that fails after a long time was never healthy.
+            if self.has_used_slots() && !entry.ready_on_exit {
+                sleep(entry.healthy_after()).await;
+                self.earn_slots();
+            }
+            return pending().await;
+        }
+        let (mut healthy_since, mut failures) = (Instant::now(), 0);
+        while failures < entry.live_failures() {
+            sleep(entry.live_every()).await;
+            if !self.passes(resident, entry.live_port, live).await {
+                (healthy_since, failures) = (Instant::now(), failures + 1);
+                continue;
+            }
+            failures = 0;
+            if self.has_used_slots() && healthy_since.elapsed() >= entry.healthy_after() {
+                self.earn_slots();
+            }
+        }
+        format!("its check for liveness failed ({failures} in a row)")
+    }
+
+    async fn passes(
+        self: &Arc<Self>,
+        resident: &Arc<Resident>,
+        port: Option<u16>,
+        command: &Command,
+    ) -> bool {
+        if let Some(port) = port
+            && !(timeout(CHECK_TIMEOUT, ports::dial(resident, port)).await)
+                .is_ok_and(|it| it.is_some())
+        {
+            return false;
+        }
+        let (Some(command), resident) = (command.clone(), resident.clone()) else {
+            return true;
+        };
+        let probed = self.blocking(move |_, remote| resident.probe(&command, remote));
+        match probed.await {
+            Some(Err(error)) => self.process.note(&format!("a check did not run: {error}")),
+            probed => return matches!(probed, Some(Ok(true))),
+        }
+        false
+    }
+
+    fn has_used_slots(&self) -> bool {
+        self.process.status().record.life.used > 0
+    }
+
+    fn earn_slots(&self) {
+        self.record(Some("healthy"), |it| {
+            it.record.life = it.record.life.after(Event::Healthy, self.entry.slots());
+        });
+    }
+}
