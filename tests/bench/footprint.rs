@@ -79,6 +79,21 @@ impl Processes {
         Self(family)
     }
 
+    /// Without the sandboxes.
+    pub fn daemon(world: &World) -> Self {
+        Self(vec![world.daemon_pid()])
+    }
+
+    /// The daemon's RSS, and the others' proportional share of memory, in MB.
+    pub fn megabytes(&self) -> (f64, f64) {
+        let shares = self.0[1..].iter();
+        let others: u64 = shares
+            .filter_map(|&pid| bytes_in(pid, "smaps_rollup", "Pss:"))
+            .sum();
+        let daemon = resident_bytes(self.0[0]).expect("the daemon is running");
+        (daemon as f64 / 1e6, others as f64 / 1e6)
+    }
+
     /// Summed RSS counts shared pages once for each process, so it errs against Belay.
     pub fn report_memory(&self, table: &mut Table, work: &str, limit_mb: u32) {
         let resident: Vec<_> = self.0.iter().map(|&pid| resident_bytes(pid)).collect();
@@ -96,7 +111,7 @@ impl Processes {
         );
     }
 
-    fn cpu_ticks(&self) -> u64 {
+    pub fn cpu_ticks(&self) -> u64 {
         const UTIME_AND_STIME: [usize; 2] = [14, 15];
         let ticks = |&pid| {
             UTIME_AND_STIME.map(|field| stat_field(pid, field).expect("an idle process stays"))
@@ -117,9 +132,11 @@ fn stat_field(pid: u32, number: usize) -> Option<u64> {
 }
 
 fn resident_bytes(pid: u32) -> Option<u64> {
-    let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
-    let line = status
-        .lines()
-        .find_map(|line| line.strip_prefix("VmRSS:"))?;
+    bytes_in(pid, "status", "VmRSS:")
+}
+
+fn bytes_in(pid: u32, file: &str, label: &str) -> Option<u64> {
+    let text = fs::read_to_string(format!("/proc/{pid}/{file}")).ok()?;
+    let line = text.lines().find_map(|line| line.strip_prefix(label))?;
     Some(line.split_whitespace().next()?.parse::<u64>().ok()? * 1024)
 }

@@ -14,6 +14,7 @@ mod judging;
 mod large;
 mod mcp;
 mod overhead;
+mod processes;
 mod service;
 mod table;
 mod timing;
@@ -34,7 +35,7 @@ struct Section {
     measure: fn(&mut Table),
 }
 
-const SECTIONS: [Section; 11] = [
+const SECTIONS: [Section; 12] = [
     Section {
         name: "overhead",
         peers: &["bwrap"],
@@ -84,6 +85,11 @@ const SECTIONS: [Section; 11] = [
         name: "tunnel",
         peers: &[],
         measure: tunnel::measure,
+    },
+    Section {
+        name: "processes",
+        peers: &[],
+        measure: processes::measure,
     },
     Section {
         name: "disk-idle",
