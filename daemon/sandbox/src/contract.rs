@@ -27,6 +27,9 @@ pub trait Observer {
     /// The step is about to change this entry of [`Spec::linked`](crate::Spec::linked), and waits. Return true only once
     /// no file at or beneath it is linked to the outside; otherwise it stays read-only.
     fn unlink_shared(&mut self, path: &Path) -> bool;
+
+    /// A resident's program has been executed. If it cannot be, this is never called.
+    fn executed(&mut self) {}
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

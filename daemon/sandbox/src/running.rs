@@ -151,6 +151,10 @@ impl Running {
                     .send(&Order::Unlinked { path, private }, &[]);
                 Ok(Turn::Busy)
             }
+            Some((Event::Executed, _)) => {
+                observer.executed();
+                Ok(Turn::Busy)
+            }
             Some((Event::Finished(ending, report), _)) => {
                 self.finished = true;
                 self.drain(buffer, observer);
@@ -271,7 +275,9 @@ impl Drop for Running {
         *self.shared.inbox.lock() = None;
         if !self.finished {
             self.shared.init.hang_up();
-            while let Ok(Some((Event::Unlink(_), _))) = self.shared.init.receive() {}
+            while let Ok(Some((Event::Unlink(_) | Event::Executed, _))) = self.shared.init.receive()
+            {
+            }
         }
     }
 }

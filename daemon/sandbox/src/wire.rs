@@ -23,7 +23,7 @@ use crate::{Agent, Ending, Error, Loopback, Spec, Stdio, Unreachable};
 
 /// Raised with every change to these messages or to the plan: an upgrade replaces the launcher on
 /// disk while the old daemon is still running.
-pub(crate) const VERSION: u32 = 5;
+pub(crate) const VERSION: u32 = 6;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Hello {
@@ -129,6 +129,8 @@ pub(crate) enum Event {
     /// The step wants to change this entry of [`Guarded::linked`].
     Unlink(RawPath),
     Finished(Ending, Report),
+    /// Only for a resident: its program was found, and runs.
+    Executed,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

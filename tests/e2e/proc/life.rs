@@ -49,6 +49,24 @@ fn a_job_that_always_fails_backs_off_and_is_given_up() {
 }
 
 #[test]
+fn a_program_that_is_not_found_fails_the_start_and_is_never_ready() {
+    let world = World::new();
+    for profile in ["default", "no-namespaces"] {
+        let line = format!("start typo --profile {profile} --backoff 1h -- no-such-program");
+        let said = proc(&world, &line).exits(1).stdout;
+        assert!(said.contains("command not found"), "{said}");
+        proc(&world, "stop typo").ok();
+    }
+    proc(
+        &world,
+        "start typo --backoff 10ms --wait -- no-such-program",
+    )
+    .exits(1);
+    start(&world, "app", "--after typo", "touch ran").exits(1);
+    assert!(!world.has("ran"));
+}
+
+#[test]
 fn success_and_a_timeout_are_not_failures() {
     let world = World::new();
     start(&world, "done", "", "true").ok();

@@ -133,14 +133,17 @@ impl Attendant {
             it.record.apply(Event::Started, "");
             it.record.trace.clone_from(&launched.resident.trace);
             it.record.proposed = launched.proposal.clone().or(it.record.proposed.take());
-            it.is_ready = !self.entry.has_ready_check() && !self.entry.ready_on_exit;
         });
+        ports.lead_to(&launched.resident);
+        self.run(launched, listener).await;
+    }
+
+    /// Tells whoever asked for the start how it came out.
+    pub fn answer(&self, listener: Option<Listener>) {
         if let Some(listener) = listener {
             let status = self.process.status().clone();
             listener.tell(News::Launched(self.process.clone(), status.into()));
         }
-        ports.lead_to(&launched.resident);
-        self.run(launched).await;
     }
 
     async fn dependencies(&self) -> Result<(), End> {

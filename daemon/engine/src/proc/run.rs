@@ -15,9 +15,9 @@ use tokio::{
 };
 
 use super::{
-    Halt, Process,
+    Halt,
     attend::{Attendant, End},
-    launch::Launched,
+    launch::{Launched, Listener},
 };
 use crate::{
     error::{Error, Result},
@@ -28,12 +28,13 @@ use crate::{
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(5);
 
 impl Attendant {
-    pub(super) async fn run(self: &Arc<Self>, launched: Launched) {
+    pub(super) async fn run(self: &Arc<Self>, launched: Launched, listener: Option<Listener>) {
         let (resident, mut running) = (launched.resident, launched.running);
         let (over, matched) = (Arc::new(Notify::new()), Notify::new());
         let recording = tokio::spawn(record_changes(resident.clone(), over.clone()));
         let mut capture = Capture {
-            process: &self.process,
+            attendant: self,
+            listener,
             resident: &resident,
             pattern: (self.entry.ready_log.as_deref()).and_then(|it| Pattern::new(it).ok()),
             matched: &matched,
@@ -66,6 +67,7 @@ impl Attendant {
             (None, Ok(outcome)) => end(&outcome),
             (None, Err(error)) => End::new(Event::Crashed, error.to_string()),
         });
+        self.answer(capture.listener);
         over.notify_one();
         let _ = recording.await;
         let vacated = spawn_blocking(move || {
@@ -124,7 +126,9 @@ fn watched(fd: OwnedFd) -> io::Result<pipe::Receiver> {
 }
 
 struct Capture<'a> {
-    process: &'a Process,
+    attendant: &'a Attendant,
+    /// Until the program has been executed.
+    listener: Option<Listener>,
     resident: &'a Resident,
     /// Until it has matched.
     pattern: Option<Pattern>,
@@ -133,7 +137,7 @@ struct Capture<'a> {
 
 impl Observer for Capture<'_> {
     fn output(&mut self, _: Stream, data: &[u8]) {
-        self.process.write(Kind::Output, data);
+        self.attendant.process.write(Kind::Output, data);
         if self.pattern.take_if(|it| it.feed(data)).is_some() {
             self.matched.notify_one();
         }
@@ -141,9 +145,17 @@ impl Observer for Capture<'_> {
 
     fn stdin_ready(&mut self) {}
 
+    fn executed(&mut self) {
+        let Attendant { entry, process, .. } = self.attendant;
+        if !entry.has_ready_check() && !entry.ready_on_exit {
+            block_in_place(|| process.update(|it| it.is_ready = true));
+        }
+        self.attendant.answer(self.listener.take());
+    }
+
     fn unlink_shared(&mut self, path: &Path) -> bool {
         block_in_place(|| self.resident.unlink_shared(path)).unwrap_or_else(|error| {
-            self.process.note(&error.to_string());
+            self.attendant.process.note(&error.to_string());
             false
         })
     }

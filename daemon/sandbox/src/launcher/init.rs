@@ -9,6 +9,7 @@ use belay_sys::seccomp::Listener;
 use belay_sys::signal;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
+use rustix::net::{RecvFlags, recv};
 use rustix::process::{Pid, Signal, WaitOptions, WaitStatus, wait};
 
 use super::base::Stage;
@@ -165,6 +166,7 @@ pub(super) fn supervise(
 ) -> io::Result<Ending> {
     let mut deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
     let (mut timed_out, mut grace) = (false, GRACE);
+    let mut unexecuted = watch.resident_sources()[0].map(|_| child.channel.as_fd());
     loop {
         let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
         if left == Some(Duration::ZERO) {
@@ -185,6 +187,7 @@ pub(super) fn supervise(
             lookups,
             answers,
             queries,
+            unexecuted,
         ];
         let mut fds: Vec<_> = (sources.into_iter().flatten())
             .map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN))
@@ -198,7 +201,7 @@ pub(super) fn supervise(
             other => other?,
         };
         let mut ready = fds.iter().map(PollFd::revents);
-        let [exited, ordered, called, looked_up, answered, queried] =
+        let [exited, ordered, called, looked_up, answered, queried, tried] =
             sources.map(|fd| fd.and_then(|_| ready.next()).unwrap_or(PollFlags::empty()));
 
         // Before any write call, which could otherwise get at a file whose guard has come off.
@@ -218,6 +221,13 @@ pub(super) fn supervise(
             watch.serve(engine)?;
         } else if !called.is_empty() {
             watch.stop_listening();
+        }
+        // The exec closes the child's end. If it fails, the reason is there to be read first.
+        if let Some(channel) = unexecuted.take_if(|_| !tried.is_empty())
+            && matches!(recv(channel, &mut [0], RecvFlags::PEEK), Ok((_, 0)))
+        {
+            // If the engine has hung up, that is seen below.
+            let _ = engine.send(&Event::Executed, &[]);
         }
         if !exited.is_empty() {
             let (status, none_left) = reap(child)?;
