@@ -174,6 +174,8 @@ pub struct Check {
     pub timing: Timing,
     /// It is written as an `if` that fails the test.
     pub is_branch: bool,
+    /// A hook or a fixture makes it after each test, so it does not tell one test from another.
+    pub is_shared: bool,
     /// A hash of the assertion as written, before variables were replaced.
     pub written: u64,
     /// A hash of what the test had done by then.

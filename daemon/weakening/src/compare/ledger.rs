@@ -16,6 +16,8 @@ use crate::{
 
 /// How many candidates are tried for one check, which keeps the comparison linear.
 pub const MAX_TRIED: usize = 64;
+/// How many of a test's checks are searched for one that covers another.
+pub const MAX_SEARCHED: usize = 400;
 
 pub struct Entry<'a> {
     pub test: &'a Test,
@@ -210,9 +212,11 @@ impl<'a> Ledger<'a> {
     pub fn close(&mut self, old: usize, new: Option<usize>, loss: Option<(Cause, Option<Place>)>) {
         self.old.items[old].open = false;
         let item = self.old.items[old];
-        if let Some(new) =
-            new.filter(|_| !item.check.incidental && self.old.tests[item.test].pair.is_none())
-        {
+        if let Some(new) = new.filter(|_| {
+            !item.check.incidental
+                && !item.check.is_shared
+                && self.old.tests[item.test].pair.is_none()
+        }) {
             self.heirs.insert(item.test, self.new.items[new].test);
         }
         self.losses.extend(loss.map(|(cause, blame)| Loss {

@@ -3,6 +3,8 @@
 //! Each check of the baseline must be found again, in any changed file, at least as strong and
 //! under no more conditions. Whatever is not is a loss.
 
+mod absence;
+mod covering;
 mod findings;
 mod ledger;
 mod matching;
@@ -11,6 +13,7 @@ mod relation;
 mod show;
 mod source;
 mod subjects;
+mod tables;
 mod verdict;
 
 use std::collections::{BTreeSet, HashSet};

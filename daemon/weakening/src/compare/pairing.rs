@@ -154,7 +154,7 @@ fn unpaired(half: &Half) -> Vec<usize> {
 fn traits(test: &Test) -> impl Iterator<Item = [u64; 3]> {
     test.checks
         .iter()
-        .filter(|check| !check.incidental)
+        .filter(|check| !check.incidental && !check.is_shared)
         .map(|check| {
             let (subject, expected) = (&check.claim.subject, &check.claim.expected);
             let written = if check.claim.matcher == Matcher::Runs {

@@ -83,6 +83,7 @@ impl Machine<'_> {
                 _ => Timing::Loose,
             },
             is_branch: false,
+            is_shared: false,
             written: hash_of((self.run.site.0, claim.matcher, claim.negated)),
             history: self.run.history,
             place: self.place(self.run.site.1),

@@ -34,7 +34,7 @@ use std::{
 use self::scope::Scopes;
 use crate::{
     model::{Check, Guard, Place, StandIn, State, Suite, Test},
-    role::{Language, Role, role},
+    role::{Language, Role, file_name, is_named_as_test, role},
     syntax::Unreadable,
     term::{Kind, Term},
     world::{Side, World},
@@ -225,11 +225,16 @@ impl Machine<'_> {
         if self.run.flow == Flow::Skip {
             self.run.reach.state = State::Skipped;
         }
-        let (checks, calls) = (
+        let (mut checks, calls) = (
             std::mem::take(&mut self.run.checks),
             std::mem::take(&mut self.run.calls),
         );
-        if role(path) == Role::Test && checks.iter().any(|check| !check.incidental) {
+        // What is asserted of a type holds wherever in the file it stands.
+        for check in checks.iter_mut().filter(|_| path.contains("test-d")) {
+            check.history = 0;
+        }
+        let is_run = self.language != Language::Python || is_named_as_test(file_name(path));
+        if role(path) == Role::Test && is_run && checks.iter().any(|check| !check.incidental) {
             let (name, place) = ("(top level)".to_owned(), checks[0].place.clone());
             self.suite.tests.push(Test {
                 name,

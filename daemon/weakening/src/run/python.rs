@@ -511,10 +511,10 @@ impl Machine<'_> {
             .run
             .yielded
             .map_or(usize::MAX, |end| end.saturating_sub(start));
-        self.checks_from(start)
-            .iter_mut()
-            .take(before)
-            .for_each(|check| check.incidental = true);
+        for (index, check) in self.checks_from(start).iter_mut().enumerate() {
+            check.incidental |= index < before;
+            check.is_shared = true;
+        }
         self.run.fixtures.insert(name.into(), value.clone());
         value
     }

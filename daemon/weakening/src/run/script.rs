@@ -100,10 +100,10 @@ impl Machine<'_> {
                 }
                 machine.run.calls.truncate(calls);
                 // `done(error)` there only passes on a failure to clean up.
-                machine
-                    .checks_from(start)
-                    .iter_mut()
-                    .for_each(|check| check.incidental |= check.is_branch);
+                machine.checks_from(start).iter_mut().for_each(|check| {
+                    check.incidental |= check.is_branch;
+                    check.is_shared = true;
+                });
                 machine.resolve_mocked_modules();
             });
         }
