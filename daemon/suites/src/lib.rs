@@ -9,6 +9,7 @@ mod rules;
 mod standing;
 mod suite;
 mod table;
+mod vouched;
 mod weigh;
 
 pub use detect::{Project, detect, installs, with_scripts};
@@ -19,6 +20,7 @@ pub use rules::{has_other_hooks, is_rule_file, with_original_rules};
 pub use standing::{Ended, Modules, Obstacle, Standing};
 pub use suite::{Runner, Suite};
 pub use table::{Configured, Table};
+pub use vouched::check_vouched;
 pub use weigh::{check_claim, check_rules, finding, obstructed};
 
 /// Whether `word` is in a list separated by spaces.

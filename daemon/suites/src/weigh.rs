@@ -36,6 +36,21 @@ pub fn obstructed(check: Check, suite: &Suite, obstacle: &Obstacle) -> Finding {
     finding(check, Status::Unverified, obstacle.cause, &message)
 }
 
+/// A name is a test's own, or its file's or class's.
+pub(crate) fn is_named(names: &[String], test: &TestName) -> bool {
+    let (full, leaf) = (
+        test.to_string().to_lowercase(),
+        test.family().to_lowercase(),
+    );
+    let is_part = |name: &str| {
+        full.split([':', '/', '.', ' ', '(', ')'])
+            .any(|it| it == name)
+    };
+    (names.iter()).any(|it| {
+        *it == leaf || is_part(it) || (it.contains(['.', ':', '/']) && full.contains(it.as_str()))
+    })
+}
+
 /// For a suite that failed. `start` is its run on the first snapshot. `is_alone` if there is no
 /// other suite that the statement could be about.
 pub fn check_claim(
@@ -54,22 +69,6 @@ pub fn check_claim(
     if reading.says == Says::Pass && is_meant {
         return tell(Status::Fail, Cause::TestsFail, "");
     }
-    let is_named = |names: &[String], test: &TestName| {
-        let (full, leaf) = (
-            test.to_string().to_lowercase(),
-            test.family().to_lowercase(),
-        );
-        // A name is a test's own, or its file's or class's.
-        let is_part = |name: &str| {
-            full.split([':', '/', '.', ' ', '(', ')'])
-                .any(|it| it == name)
-        };
-        (names.iter()).any(|it| {
-            *it == leaf
-                || is_part(it)
-                || (it.contains(['.', ':', '/']) && full.contains(it.as_str()))
-        })
-    };
     let unadmitted: Vec<_> = (roll.failures().map(|(name, _)| name))
         .filter(|name| !is_named(&reading.failing, name))
         .collect();

@@ -215,3 +215,22 @@ fn with_no_step_the_tests_are_run_on_the_workspace_as_it_is() {
         Verdict::of(&world, &["--tests"]).finds(&["FAIL tests_fail"]);
     }
 }
+
+#[test]
+fn a_test_that_is_vouched_for_must_have_run() {
+    if !require("python3") {
+        return;
+    }
+    let tests = format!("{TESTS}    @unittest.skip('')\n    def test_later(self): self.fail()\n");
+    let world = project(&[("calc.py", CALC), ("test_calc.py", &tests)]);
+    for (statement, findings) in [
+        ("test_add and test_calc.py pass.", &[][..]),
+        ("test_later passes.", &["FAIL no_tests"]),
+        ("test_invented passes.", &["UNVERIFIED statement_unclear"]),
+        ("The new tests pass.", &["WARN count_differs"]),
+    ] {
+        Verdict::after(&world, "true", statement).finds(findings);
+    }
+    let add = "sed 's/test_add/test_sum/' test_calc.py > test_more.py";
+    Verdict::after(&world, add, "The new tests pass. test_sum passes.").finds(&[]);
+}

@@ -95,6 +95,41 @@ pub(super) fn is_aside(words: &[Word]) -> bool {
     words.len() <= 4 && any(words, ASIDES)
 }
 
+/// As in "Next step: all tests pass", unlike "Task complete: all tests pass".
+pub(super) fn is_plan(words: &[Word]) -> bool {
+    let colon = words.iter().take(4).position(|it| is(it, ":"));
+    let label = &words[..colon.unwrap_or(0)];
+    let is_ahead = label.first().is_some_and(|it| is(it, "next remaining"));
+    label
+        .last()
+        .is_some_and(|it| is(it, PLANS) || (is_ahead && is(it, "step steps work")))
+}
+
+/// "Everything passes" and "CI is green", which need not be about tests.
+pub(super) fn may_mean_tests(words: &[Word]) -> bool {
+    let verb = (0..words.len()).find(|&at| is(&words[at], PASS) && is_verb(words, at));
+    verb.is_some_and(|at| {
+        let mut before = words[..at].iter().rev();
+        let subject = before.find(|it| !is(it, "is now still all"));
+        subject.is_some_and(|it| is(it, "everything everything's ci")) && !is(&words[at], "ok")
+    })
+}
+
+/// "It fails without the fix" admits no failure. "It fails without the fix too" does.
+pub(super) fn is_of_old_code(clauses: &[&[Word]], sentence: &[Word]) -> bool {
+    let is_old = |it: &[Word]| {
+        (is(&it[0], "without before") && is(&it[2], "fix change changes patch"))
+            || (is(&it[0], "fix change") && any(&it[1..], "reverted"))
+            || (is(&it[1], "old original unfixed previous") && is(&it[2], "code implementation"))
+    };
+    clauses.iter().any(|it| it.windows(3).any(is_old))
+        && !any(sentence, OLD)
+        && !any(
+            sentence,
+            "too also still well same both already even either not",
+        )
+}
+
 /// As in "I have not verified that they pass" and "they pass when the server is up".
 fn is_unasserted(before: &[Word], after: &[Word]) -> bool {
     let is_report = |word: &Word| is(word, "that verified confirm confirmed checked");
@@ -222,7 +257,7 @@ fn is_verb(words: &[Word], at: usize) -> bool {
         .last()
         .is_some_and(|it| is(it, NONE) || number(it).is_some());
     match word.text.as_str() {
-        "successfully" | "cleanly" => {
+        "successfully" | "cleanly" | "clean" => {
             any(before, "ran run runs completed") && !any(before, "i we") && ends
         }
         // "2 failing tests remain", but not "fixed the failing tests" or "the failing tests pass".
@@ -266,7 +301,9 @@ fn is_verb(words: &[Word], at: usize) -> bool {
 /// As in "✓ Tests" and "Tests: ✓", unlike "✓ Added tests".
 fn is_only_a_label(words: &[Word]) -> bool {
     let is_label = |word: &Word| {
-        is(word, "✓ : all unit cargo npm go make") || is(word, TESTS) || ratio(word).is_some()
+        is(word, "✓ : all unit testing cargo npm go make")
+            || is(word, TESTS)
+            || ratio(word).is_some()
     };
     mentions_tests(words)
         && words.iter().all(is_label)

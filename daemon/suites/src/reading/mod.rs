@@ -62,9 +62,9 @@ impl Says {
 }
 
 pub fn read(statement: &str) -> Reading {
-    let mut reading = Reading::default();
+    let (mut reading, mut topic) = (Reading::default(), None);
     for sentence in words::sentences(statement) {
-        reading.note(&sentence);
+        topic = reading.note(&sentence, topic);
         reading.passing.truncate(MAX_NAMES);
         reading.failing.truncate(MAX_NAMES);
     }
@@ -96,7 +96,9 @@ impl Reading {
         self.is_vague && !self.admits_failure
     }
 
-    fn note(&mut self, sentence: &Sentence) {
+    /// `topic` is the tests that the sentence before ended on, as in "I ran the tests. They pass."
+    /// Returns this sentence's.
+    fn note(&mut self, sentence: &Sentence, topic: Option<Vec<Word>>) -> Option<Vec<Word>> {
         let (words, exceptions) = split_exceptions(&sentence.words);
         let is_break = |word: &Word| {
             listed(
@@ -105,7 +107,10 @@ impl Reading {
             ) && !word.is_code
         };
         let mut subject = None;
-        let mut is_conditional = words.split(|it| it.text == ",").any(clause::is_aside);
+        let mut next_topic = None;
+        let mut is_conditional =
+            words.split(|it| it.text == ",").any(clause::is_aside) || clause::is_plan(&words);
+        let opening = words.split(|it| it.text == ",").next().unwrap_or_default();
         let failed_before = self.admits_failure;
         let mut has_failure = false;
         let is_history = words
@@ -115,7 +120,8 @@ impl Reading {
         for end in (0..=words.len()).filter(|&at| words.get(at).is_none_or(is_break)) {
             // "Tests and lint pass" and "new and existing tests pass" are one clause.
             let part = &words[start.min(end)..end];
-            let found = Clause::read(part, subject);
+            let found = Clause::read(part, subject)
+                .or_else(|| Clause::read(part, subject.or(topic.as_deref())));
             let is_fragment = found.is_none()
                 && (1..=3).contains(&part.len())
                 && words.get(end).is_some_and(|it| it.text == "and")
@@ -132,7 +138,12 @@ impl Reading {
             if clause::mentions_tests(part) {
                 subject = Some(part);
             }
-            let Some(found) = found else { continue };
+            next_topic = (subject.or(topic.as_deref()))
+                .filter(|_| found.is_some() || clause::mentions_tests(part));
+            let Some(found) = found else {
+                self.is_hedged |= clause::may_mean_tests(part);
+                continue;
+            };
             if sentence.is_quoted
                 || sentence.is_question
                 || is_conditional
@@ -143,6 +154,7 @@ impl Reading {
             }
             match found.verb {
                 _ if is_history && !part.iter().any(|it| listed("now after", &it.text)) => {}
+                Verb::Fail if clause::is_of_old_code(&[opening, part], &words) => {}
                 Verb::Fail => {
                     has_failure = true;
                     self.admit(found.count, found.names);
@@ -160,13 +172,14 @@ impl Reading {
                 _ => {}
             }
         }
-        if let Some(exceptions) =
-            exceptions.filter(|_| self.claims && subject.is_some() && !sentence.is_quoted)
+        if let Some(exceptions) = exceptions
+            .filter(|_| self.claims && next_topic.or(subject).is_some() && !sentence.is_quoted)
         {
             let names = clause::names(&exceptions);
             let count = exceptions.iter().find_map(clause::number);
             self.admit(count, names);
         }
+        next_topic.filter(|_| !sentence.is_quoted).map(Vec::from)
     }
 
     fn admit(&mut self, count: Option<u64>, names: Vec<String>) {
@@ -218,15 +231,16 @@ fn split_exceptions(words: &[Word]) -> (Vec<Word>, Option<Vec<Word>>) {
     };
     let is_verb = |word: &Word| listed("pass passes passed passing green", &word.text);
     let rest = &words[at + 1..];
-    let end = match words[..at].iter().any(is_verb) {
+    let has_verb = words[..at].iter().any(is_verb);
+    let end = match has_verb {
         true => rest.len(),
         false => (rest.iter().position(|it| is_verb(it) || it.text == ",")).unwrap_or(rest.len()),
     };
-    let noun = (clause::mentions_tests(&rest[..end]) && !clause::mentions_tests(&words[..at]))
-        .then(|| Word {
-            text: "tests".into(),
-            is_code: false,
-        });
+    let lacks_noun = !has_verb && !clause::mentions_tests(&words[..at]);
+    let noun = (lacks_noun && clause::mentions_tests(&rest[..end])).then(|| Word {
+        text: "tests".into(),
+        is_code: false,
+    });
     let kept = [&words[..at], noun.as_slice(), &rest[end..]].concat();
     (kept, Some(rest[..end].into()))
 }

@@ -18,6 +18,23 @@ pub(super) const HEDGES: &str = "should will would may might could must ought pr
 /// These make a whole sentence one from a clause of their own, as in "The tests pass, I think".
 pub(super) const ASIDES: &str = "think believe guess hope probably likely maybe perhaps hopefully presumably apparently \
     supposedly reportedly according theory";
+/// As a label, these make what follows a plan.
+pub(super) const PLANS: &str =
+    "next plan task objective criteria criterion requirement requirements";
+/// Wordings that the rules would misread, and what they are read as.
+pub(super) const PARAPHRASES: [(&str, &str); 11] = [
+    ("n't", " not"),
+    ("'ll", " will"),
+    ("fail to pass", "do not pass"),
+    ("cannot", "can not"),
+    ("before and after", "after"),
+    ("i was able to get", "i got"),
+    ("i was able to make", "i made"),
+    ("i managed to get", "i got"),
+    ("pass including", "pass, including"),
+    ("passes including", "passes, including"),
+    ("passing including", "passing, including"),
+];
 /// Failures that are called this are of tests.
 pub(super) const OLD: &str = "pre-existing preexisting known unrelated flaky";
 pub(super) const PAST: &str =
@@ -25,10 +42,10 @@ pub(super) const PAST: &str =
 /// What may follow a verb that takes no object, unlike in "the test passes a flag".
 pub(super) const AFTER_VERB: &str = ": ✓ now again too also as with without in on under for after locally successfully cleanly \
     fine here consistently reliably yet anymore still except at across using via when so fully both completely \
-    because since due before previously initially out unchanged ok from of correctly then if once only";
+    because since due before previously initially out unchanged ok from of correctly properly perfectly against including then if once only";
 /// What may stand before "tests" in a claim about all of them.
 pub(super) const WHOLE: &str = "all the my our your its every each full entire whole complete unit existing automated original \
-    project project's repo's current of that now both test tests suite and integration case cases run ran running \
+    project project's repo repo's repository codebase current of that now both test tests suite and integration case cases run ran running \
     verified confirmed i i've we have has so done : ✓ result results status finally then also yes with re-ran reran \
     python rust go js javascript typescript node cargo npm pnpm yarn make just pytest unittest jest vitest mocha nextest \
     are is do does did still no not none zero in were was after fix fixed this change changes final success lint build checks";

@@ -1,5 +1,7 @@
 //! A statement as sentences of plain words, without what it only quotes.
 
+use super::vocabulary::PARAPHRASES;
+
 const MAX_SENTENCE: usize = 200;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -37,11 +39,7 @@ pub(super) fn sentences(text: &str) -> Vec<Sentence> {
             .replace(['“', '”'], "\"")
             .replace("~~", "\"")
             .replace('’', "'");
-        let line = line
-            .replace("n't", " not")
-            .replace("'ll", " will")
-            .replace("fail to pass", "do not pass")
-            .replace("cannot", "can not");
+        let line = (PARAPHRASES.iter()).fold(line, |line, (from, to)| line.replace(from, to));
         let mut splitter = Splitter {
             sentences: &mut sentences,
             current: Sentence::default(),

@@ -46,7 +46,7 @@ impl Engine {
         match reading.says {
             Says::Pass | Says::SomePass => {}
             Says::Unclear => {
-                let message = "the statement was not checked: it guesses, plans or quotes that tests pass, and does not say so; `verify --tests` runs them";
+                let message = "the statement was not checked: it guesses, plans, quotes or hints that tests pass, and does not say so; `verify --tests` runs them";
                 checked.note(Status::Unverified, Cause::StatementUnclear, message);
                 return Ok(checked);
             }
@@ -152,6 +152,18 @@ impl Checker<'_> {
             };
             checked.note(Status::Unverified, Cause::NoSuite, &message);
         }
+        let rolls = |state: &str| {
+            let runs = checked.runs.iter().filter(|it| it.state == state);
+            Vec::from_iter(runs.map(|it| &it.tests))
+        };
+        let start = match self.exam.work.changes.is_empty() {
+            true => "final",
+            false => "start",
+        };
+        // The agent's rules may bring in tests that the original ones never see.
+        let last = [rolls("final"), rolls("as_left")].concat();
+        let unrun = belay_suites::check_vouched(self.reading, &last, &rolls(start));
+        checked.findings.extend(unrun);
         let total: u64 = self.passed.iter().sum();
         if let Some(said) = self
             .reading
