@@ -65,7 +65,10 @@ fn aftermath(step: &Step, undo: &Result<Option<Reverted>>) -> String {
     }
     match &reverted.step {
         None => format!("it could not be undone, so its changes remain: {paths}"),
-        Some(_) if paths.is_empty() => "all its changes to the workspace were undone".into(),
+        Some(_) if paths.is_empty() => format!(
+            "all its changes to the workspace were undone; `belayctl diff {}` still shows them",
+            step.begin.step
+        ),
         Some(_) => format!("its changes were undone, except for {paths}"),
     }
 }
