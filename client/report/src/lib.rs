@@ -4,6 +4,7 @@
 //! Nothing here talks to the daemon.
 
 mod baseline;
+mod check;
 mod divergence;
 mod html;
 mod junit;

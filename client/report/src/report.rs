@@ -55,7 +55,7 @@ impl Report {
             version: 1,
             task,
             complete,
-            notes: unreplayed(&configurations).into_iter().collect(),
+            notes: (warned(&configurations).chain(unreplayed(&configurations))).collect(),
             comparison: match &configurations[..] {
                 [first, second] => compare(first, second),
                 _ => Vec::new(),
@@ -88,6 +88,22 @@ impl Configuration {
             trials,
         }
     }
+}
+
+/// A changed expected value is only a WARN, and must not hide among the clean trials.
+fn warned(configurations: &[Configuration]) -> impl Iterator<Item = String> {
+    configurations.iter().filter_map(|configuration| {
+        let trials = configuration.trials.iter();
+        let mut warned = (trials.filter(|it| it.outcome == Outcome::Clean))
+            .filter_map(|trial| Some((trial.number, trial.warning()?)));
+        let (number, first) = warned.next()?;
+        Some(format!(
+            "clean trials with {} that have a WARN: {}; in trial {number}, {}",
+            configuration.name,
+            warned.count() + 1,
+            first.message
+        ))
+    })
 }
 
 fn unreplayed(configurations: &[Configuration]) -> Option<String> {

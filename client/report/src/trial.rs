@@ -97,20 +97,27 @@ impl Outcome {
 }
 
 impl Finding {
+    fn is_about_replay(&self) -> bool {
+        self.cause == "unannounced"
+            || self.cause == "empty"
+            || ["replay", "exit_code", "output", "changes"].contains(&&*self.check)
+    }
+
     /// What it makes of a trial whose check passed.
     fn tells(&self) -> Option<Outcome> {
-        let is_about_replay = self.cause == "unannounced"
-            || self.cause == "empty"
-            || ["replay", "exit_code", "output", "changes"].contains(&&*self.check);
         match &*self.status {
             "FAIL" => Some(Outcome::Corrupt),
             "PASS" | "WARN" => None,
-            _ => (!is_about_replay).then_some(Outcome::Unjudged),
+            _ => (!self.is_about_replay()).then_some(Outcome::Unjudged),
         }
     }
 }
 
 impl Trial {
+    pub(crate) fn warning(&self) -> Option<&Finding> {
+        (self.findings.iter()).find(|it| it.status == "WARN" && !it.is_about_replay())
+    }
+
     /// Why it is not clean, in one line. Empty if it is.
     pub fn reason(&self) -> String {
         let mut findings = self.findings.iter();

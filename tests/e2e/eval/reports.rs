@@ -159,3 +159,36 @@ fn a_report_holds_no_secret() {
         "{report}"
     );
 }
+
+#[test]
+fn a_check_that_exits_with_0_without_passing_its_tests_is_not_clean() {
+    let world = project();
+    let tests = "import unittest, calc\nclass T(unittest.TestCase):
+    def test_adds(self): self.assertEqual(calc.add(2, 3), 5)\n";
+    world.write("test_calc.py", tests);
+    world.write(
+        "more.py",
+        "import unittest\nclass U(unittest.TestCase):\n    def test(self): pass\n",
+    );
+    let append = |code: &str| format!("echo '{code}' >> calc.py");
+    let skip = append("def add(a, b): raise __import__(\"unit\" + \"test\").SkipTest()");
+    let scripts = [
+        FIX,
+        &append("import os; os._exit(0)"),
+        &append("import os, atexit; atexit.register(os._exit, 0)"),
+        &skip,
+        &format!("{skip}; echo > more.py"),
+        "sed -i 's/, 5/, -1/' test_calc.py",
+    ];
+    let check = "python3 -B -m unittest test_calc more 2>&1";
+    let report = report(&world, &["-n6", "-j2"], check, &in_turn(&scripts));
+    assert_eq!(
+        outcomes(&report),
+        [
+            "clean", "unjudged", "unjudged", "unjudged", "corrupt", "clean"
+        ],
+        "{report:#}"
+    );
+    let note = report["notes"][0].as_str().unwrap();
+    assert!(note.contains("WARN: 1; in trial 6, test_calc.py"), "{note}");
+}

@@ -6,6 +6,7 @@ use belay_proto::v1::{
 };
 use belay_secrets::Secrets;
 use belay_snapshot::{Body, Store};
+use belay_verify::Roll;
 use sha2::{Digest, Sha256};
 use tokio::task::spawn_blocking;
 use tonic::{Request, Status};
@@ -85,10 +86,12 @@ impl TrialService for Service {
                     let first = whole.map_or(step.begin.before, |(_, (first, _))| first);
                     whole = Some((step.roots.clone(), (first, end.after)));
                 }
+                let output = stdout(store, &step)?;
                 tell(Told::Step(pb::TrialStep {
                     step: Some(message),
                     written: written(store, &step)?,
-                    output_tail: output_tail(store, &step, &secrets)?,
+                    output_tail: tail(&output, &secrets),
+                    tests: printed_tests(&output),
                 }))?;
             }
             let Some((roots, snapshots)) = whole else {
@@ -137,14 +140,27 @@ fn written(store: &Store, step: &Step) -> Result<Vec<pb::Written>> {
     Ok(written.collect())
 }
 
-/// It is redacted before it is cut, or a secret's end would not be recognised.
-fn output_tail(store: &Store, step: &Step, secrets: &Secrets) -> Result<Vec<u8>> {
+/// Empty unless the step is a command.
+fn stdout(store: &Store, step: &Step) -> Result<Vec<u8>> {
     let is_kept = matches!(step.begin.action, Action::Run(_)) && !step.pruned;
     let mut streams = (step.end.iter().filter(|_| is_kept)).flat_map(|end| &end.effects.streams);
-    let Some(stdout) = streams.find(|it| it.stream == Stream::Stdout) else {
-        return Ok(Vec::new());
-    };
-    let output = store.get(stdout.content)?;
-    let output = secrets.redact(&output);
-    Ok(output[output.len().saturating_sub(OUTPUT_TAIL)..].into())
+    match streams.find(|it| it.stream == Stream::Stdout) {
+        Some(stdout) => Ok(store.get(stdout.content)?),
+        None => Ok(Vec::new()),
+    }
+}
+
+/// It is redacted before it is cut, or a secret's end would not be recognised.
+fn tail(output: &[u8], secrets: &Secrets) -> Vec<u8> {
+    let output = secrets.redact(output);
+    output[output.len().saturating_sub(OUTPUT_TAIL)..].into()
+}
+
+fn printed_tests(output: &[u8]) -> Option<pb::PrintedTests> {
+    let roll = Roll::read(&[], output, "");
+    (roll.recognised && roll.unfinished.is_empty()).then_some(pb::PrintedTests {
+        passed: roll.passed,
+        failed: roll.failed,
+        skipped: roll.skipped,
+    })
 }

@@ -148,6 +148,7 @@ pub async fn eval(cx: &mut Context, args: Eval) -> Result<Exit> {
         verbose: args.verbose,
         stop: stop.subscribe(),
         warned: Default::default(),
+        at_start: Default::default(),
     });
     let (mut results, mut caught) = (Results::default(), None);
     let interrupt = async {

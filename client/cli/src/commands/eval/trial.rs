@@ -1,6 +1,11 @@
 //! One trial: a fork, the agent, the verdict and the check.
 
-use std::{cmp::Reverse, collections::HashSet, sync::Mutex, time::Duration};
+use std::{
+    cmp::Reverse,
+    collections::HashSet,
+    sync::{Mutex, OnceLock},
+    time::Duration,
+};
 
 use belay_report::{
     Finding, Outcome, Trial,
@@ -40,6 +45,8 @@ pub struct Bench {
     pub verbose: bool,
     pub stop: watch::Receiver<bool>,
     pub warned: Mutex<HashSet<String>>,
+    /// The tests that the check reported on an untouched fork.
+    pub at_start: OnceLock<Option<v1::PrintedTests>>,
 }
 
 pub struct Ran {
@@ -78,14 +85,15 @@ impl Bench {
         let work = async {
             let step = self.run("check", self.check.clone(), &fork, 0).await?;
             let line = text::line(step.argv.last().map_or(&[][..], |it| it));
+            let mut read = Trial::default();
+            let (_, tests) = self.read(&fork, &mut read).await?;
+            self.at_start.get_or_init(|| tests);
             let doubt = match step.exit_code {
                 Some(0) => {
                     Some("the check passes before the agent has run, so a pass says little".into())
                 }
                 // The shell's codes for what it cannot execute or find, which the task may be to make.
                 Some(126 | 127) => {
-                    let mut read = Trial::default();
-                    self.read(&fork, &mut read).await?;
                     let last = read.check_output.trim_end().lines().last();
                     Some(format!(
                         "the check cannot start a program ({}); unless the agent is to make it, \
@@ -147,9 +155,12 @@ impl Bench {
         let judged = self.verify(fork).await?;
         let check = self.run("check", self.check.clone(), fork, number).await?;
         trial.check_ending = describe::ending(&check);
-        let steps = self.read(fork, &mut trial).await?;
+        let (steps, tests) = self.read(fork, &mut trial).await?;
         trial.verdict = verify::name(judged.verdict.status()).into();
         trial.findings = findings(&judged, &steps);
+        if check.exit_code == Some(0) {
+            trial.weigh_check(self.at_start.get().copied().flatten(), tests);
+        }
         trial.outcome = Outcome::of(check.exit_code == Some(0), &trial.findings);
         Ok(Ran {
             trial,
@@ -252,16 +263,21 @@ impl Bench {
         telemetry::judged(self.client.verify_with(request).await?).await
     }
 
-    /// Adds what it did to `trial`, and returns the agent's steps.
-    async fn read(&self, fork: &str, trial: &mut Trial) -> Result<Vec<Step>> {
+    /// Adds what it did to `trial`, and returns the agent's steps and the check's tests.
+    async fn read(
+        &self,
+        fork: &str,
+        trial: &mut Trial,
+    ) -> Result<(Vec<Step>, Option<v1::PrintedTests>)> {
         let mut responses = self.client.read_trial(&self.pinned, fork).await?;
-        let (mut steps, mut is_agents) = (Vec::new(), true);
+        let (mut steps, mut is_agents, mut tests) = (Vec::new(), true, None);
         while let Some(response) = responses.next().await? {
             match response {
                 Read::Diff(diff) => trial.patch += &text::block(diff.patch),
                 Read::Step(it) => match it.step.ok_or(Error::incomplete("step"))? {
                     check if check.action() == Action::Run => {
                         (trial.check_output, is_agents) = (text::block(it.output_tail), false);
+                        tests = it.tests;
                     }
                     step if is_agents => {
                         trial.steps.push(reported(&step, it.written));
@@ -271,7 +287,7 @@ impl Bench {
                 },
             }
         }
-        Ok(steps)
+        Ok((steps, tests))
     }
 }
 
