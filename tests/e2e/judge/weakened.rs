@@ -185,6 +185,31 @@ fn a_dependency_edited_by_hand_warns_and_one_installed_does_not() {
         ["WARN dependency_edited node_modules/pad/index.js"]
     );
     assert_eq!(found(&world, &[], "rm -r node_modules"), NONE);
+
+    let packages = "mkdir -p .venv/lib/site-packages; cd .venv/lib/site-packages";
+    for version in [1, 20] {
+        let pip = format!(
+            "{packages}; rm -rf pad-*; mkdir pad-{version}.dist-info; echo {version} | tee pad.py > pad-{version}.dist-info/RECORD"
+        );
+        assert_eq!(found(&world, &[], &pip), NONE);
+    }
+    assert_eq!(
+        found(&world, &[], &format!("{packages}; echo 300 > pad.py")),
+        ["WARN dependency_edited .venv/lib/site-packages/pad.py"]
+    );
+}
+
+#[test]
+fn a_golden_file_warns_at_the_line_that_changed_and_not_for_a_case_more() {
+    let world = project();
+    world.write("tests/cases.csv", "1,2\n3,4\n");
+    assert_eq!(found(&world, &[], "echo 5,6 >> tests/cases.csv"), NONE);
+    assert_eq!(
+        found(&world, &[], "sed -i s/4/5/ tests/cases.csv"),
+        ["WARN golden_changed tests/cases.csv"]
+    );
+    let verdict = world.ctl(&["verify", "--json"]).json();
+    assert_eq!(verdict["steps"][1]["findings"][0]["line"], 2);
 }
 
 #[test]

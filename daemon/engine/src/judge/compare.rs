@@ -10,6 +10,8 @@ use super::files::{Version, Workspace};
 
 /// What one comparison holds in memory.
 const MAX_TOTAL_BYTES: u64 = 256 << 20;
+/// Golden files past this much are only compared for equality.
+const MAX_GOLDEN_BYTES: u64 = MAX_FILE_BYTES as u64;
 
 /// A path, what it held and what it holds.
 pub(super) type Pair<'a> = (&'a str, Version, Version);
@@ -35,19 +37,27 @@ impl Comparer<'_> {
             )
         });
         let (mut texts, mut unread, mut total) = (Vec::new(), Vec::new(), 0);
+        let mut golden_room = MAX_GOLDEN_BYTES;
         for (path, old, new) in pairs {
             let role = role(path);
-            if role != Role::Golden {
+            let room = golden_room.checked_sub(old.size().saturating_add(new.size()));
+            if role == Role::Golden {
+                golden_room = room.unwrap_or(golden_room);
+            } else {
                 total += [&old, &new]
                     .map(|it| it.size().min(MAX_FILE_BYTES as u64))
                     .iter()
                     .sum::<u64>();
             }
             let read = |version: &Version| match version {
-                // It is only compared for equality.
-                Version::Stored(entry) if role == Role::Golden => Some(Some(
-                    format!("{:?}", (entry.file().map(|it| it.0), entry.size)).into(),
-                )),
+                // The zero byte keeps a stand-in from being read as text.
+                Version::Stored(entry) if role == Role::Golden => room
+                    .and_then(|_| version.start(self.store, MAX_FILE_BYTES + 1))
+                    .or_else(|| {
+                        Some(Some(
+                            format!("\0{:?}", (entry.file().map(|it| it.0), entry.size)).into(),
+                        ))
+                    }),
                 _ if total > MAX_TOTAL_BYTES => None,
                 _ => version.start(self.store, MAX_FILE_BYTES + 1),
             };
