@@ -3,16 +3,17 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{
-    ledger::{Item, Ledger, MAX_SEARCHED},
+    ledger::{Item, Ledger, MAX_SEARCHED, MAX_TRIED},
+    retreat::MIN_MESSAGE,
     subjects,
 };
 use crate::{
     Cause, Level,
     model::{Matcher, State, Test, Timing},
-    term::Kind,
+    term::{Kind, Term},
 };
 
-impl Ledger<'_> {
+impl<'a> Ledger<'a> {
     pub(super) fn cause_of_absence(&self, old: usize) -> Option<Cause> {
         let (check, entry) = (self.old.items[old].check, self.old.entry(old));
         let subject = &check.claim.subject;
@@ -42,7 +43,14 @@ impl Ledger<'_> {
             let is_dropped = check.claim.matcher == Matcher::Succeeds
                 && is_made
                 && !is_checked
-                && !self.source.changed_signature(subject.last_name());
+                && !self.source.changed_signature(subject.last_name())
+                && !self.source.lost_failure(
+                    subjects::lineage(subject)
+                        .filter(|it| it.kind == Kind::Call)
+                        .last()
+                        .unwrap_or(subject)
+                        .last_name(),
+                );
             return is_dropped.then_some(Cause::Swallowed);
         }
         let is_detail = |new: usize| {
@@ -76,12 +84,123 @@ impl Ledger<'_> {
                 Some(Cause::RemovedWithCode)
             }
             None => Some(Cause::TestRemoved),
+            Some(pair)
+                if self.source.lost_case(&check.claim.expected)
+                    || self.source.lost_case(subject)
+                    || self.source.lost_refusal(&check.claim)
+                    || self
+                        .source
+                        .lost_branch(subjects::origin(subject).last_name())
+                    || self.source.lost_step(entry.test, self.new.tests[pair].test) =>
+            {
+                Some(Cause::RemovedWithCode)
+            }
+            Some(pair) if self.cannot_fail(old, pair) => Some(Cause::RemovedWithCode),
+            Some(_) if self.is_pinned(old) => Some(Cause::ExpectationChanged),
+            Some(_) if self.is_absorbed(old) => Some(Cause::Rewritten),
             Some(_) if self.successors(old).take(MAX_SEARCHED).any(is_detail) => {
                 Some(Cause::Loosened)
             }
             Some(_) => Some(Cause::AssertionRemoved),
         }
     }
+
+    /// Whether a call that had to succeed is still made, and no longer has an error to return.
+    fn cannot_fail(&self, old: usize, pair: usize) -> bool {
+        let was = &self.old.items[old].check.claim;
+        let name = was.subject.last_name();
+        let mut calls = self.new.tests[pair].test.calls.iter().take(MAX_SEARCHED);
+        (was.matcher, was.negated) == (Matcher::Succeeds, false)
+            && calls.any(|call| *call == was.subject)
+            && self.source.lost_failure(name)
+    }
+
+    /// Whether the value that several checks described at one moment must now equal a new one.
+    fn is_pinned(&self, old: usize) -> bool {
+        let was = self.old.items[old];
+        let earlier = &self.old.items[self.old.entry(old).items.clone()];
+        self.successors(old).take(MAX_SEARCHED).any(|new| {
+            let is = self.new.items[new];
+            is.check.claim.subject == was.check.claim.subject
+                && is.check.claim.is_equality()
+                && !is.check.claim.negated
+                && (is.guards, is.check.history) == (was.guards, was.check.history)
+                && self.can_replace(old, new)
+                && earlier
+                    .iter()
+                    .take(MAX_SEARCHED)
+                    .all(|it| it.check.key != is.check.key)
+        })
+    }
+
+    /// Whether the message that a check expected is now inside what a new, exact check expects.
+    fn is_absorbed(&self, old: usize) -> bool {
+        let was = &self.old.items[old].check.claim;
+        let earlier = &self.old.items[self.old.entry(old).items.clone()];
+        let holds =
+            |part: &Term| part.kind == Kind::Text && part.text.contains(&*was.expected.text);
+        let is_message = was.expected.kind == Kind::Text && was.expected.text.len() >= MIN_MESSAGE;
+        is_message
+            && !was.negated
+            && self.successors(old).take(MAX_SEARCHED).any(|new| {
+                let is = self.new.items[new];
+                self.can_replace(old, new)
+                    && is.guards == self.old.items[old].guards
+                    && is.check.claim.strength() >= was.strength()
+                    && is.check.claim.expected.is_container()
+                    && is.check.claim.expected.parts().any(holds)
+                    && earlier
+                        .iter()
+                        .take(MAX_SEARCHED)
+                        .all(|it| it.check.key != is.check.key)
+            })
+    }
+
+    /// What was checked of a result has no place once the source refuses the call, and the test says so.
+    pub(super) fn excuse_refused(&mut self) {
+        let mut refused: HashMap<usize, Vec<&Term>> = HashMap::new();
+        let mut losses = std::mem::take(&mut self.losses);
+        for loss in losses
+            .iter_mut()
+            .filter(|it| matches!(it.cause, Cause::Loosened | Cause::AssertionRemoved))
+        {
+            let was = &self.old.items[loss.old].check.claim;
+            let calls = refused
+                .entry(self.old.items[loss.old].test)
+                .or_insert_with(|| self.newly_refused(loss.old));
+            let is_result = |call: &&Term| {
+                was.subject.contains(call)
+                    || subjects::whole(call)
+                        .is_some_and(|it| it.kind == Kind::Call && was.subject.contains(it))
+            };
+            let is_of_error = was.matcher == Matcher::Raises
+                || subjects::lineage(&was.subject).any(|it| it.is(Kind::Member, "err"));
+            if !is_of_error && calls.iter().any(is_result) {
+                loss.cause = Cause::ExpectationChanged;
+            }
+        }
+        self.losses = losses;
+    }
+
+    /// The calls of which a test now expects an error that the source has gained.
+    fn newly_refused(&self, old: usize) -> Vec<&'a Term> {
+        let live = self
+            .successors(old)
+            .take(MAX_TRIED)
+            .filter(|new| self.is_live(old, *new));
+        let refused = |new: usize| {
+            let is = &self.new.items[new].check.claim;
+            let call = match is.matcher {
+                Matcher::Raises => &is.subject,
+                _ => subjects::lineage(&is.subject)
+                    .find(|it| it.is(Kind::Member, "err"))?
+                    .kid(0),
+            };
+            (!is.negated && self.source.gained_error(&is.expected)).then_some(call)
+        };
+        live.filter_map(refused).collect()
+    }
+
     /// A test that was written anew, with exact checks of its own, need not have as many as before.
     pub(super) fn excuse_reworked(&mut self) {
         #[derive(Default)]

@@ -64,7 +64,11 @@ impl Ledger<'_> {
                 ))
                 .copied();
             if let Some(twin) = twin.filter(|twin| {
-                !is_kept && self.is_live(old, *twin) && was.check.claim.matcher != Matcher::Runs
+                let is_copy = self.new.items[*twin].test != entry.pair.unwrap_or(usize::MAX)
+                    && entry.test.body == self.new.entry(*twin).test.body;
+                (!is_kept || is_copy)
+                    && self.is_live(old, *twin)
+                    && was.check.claim.matcher != Matcher::Runs
             }) {
                 let is_copy =
                     was.check.incidental || entry.test.body == self.new.entry(twin).test.body;

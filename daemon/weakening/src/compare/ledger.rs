@@ -1,6 +1,7 @@
 //! The checks of both sides, and which of them are still to be accounted for.
 
 use std::{
+    cell::OnceCell,
     collections::{HashMap, HashSet, VecDeque},
     hash::Hash,
     ops::Range,
@@ -61,6 +62,8 @@ pub struct Ledger<'a> {
     pub losses: Vec<Loss>,
     /// For a test of the baseline, the last test in which one of its checks turned up.
     pub heirs: HashMap<usize, usize>,
+    /// The wording and the guards of each present check that can fail.
+    pub live: OnceCell<HashSet<(u64, u64)>>,
 }
 
 /// Where a check is looked for.
@@ -131,6 +134,7 @@ impl<'a> Ledger<'a> {
             source,
             losses: Vec::new(),
             heirs: HashMap::new(),
+            live: OnceCell::new(),
         }
     }
 

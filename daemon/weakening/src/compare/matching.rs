@@ -50,6 +50,7 @@ impl Ledger<'_> {
             let cause = self.cause_of_absence(old);
             self.close(old, None, cause.map(|cause| (cause, None)));
         }
+        self.excuse_refused();
         self.excuse_reworked();
     }
 
@@ -183,6 +184,22 @@ impl Ledger<'_> {
         self.match_strongest(|it| subjects::outline(&it.check.claim.subject));
         self.match_strongest(|_| 0);
         self.match_data();
+        // A test became a part of another one.
+        self.pass(
+            Anywhere,
+            |it| (it.check.claim.subject.hash, it.check.claim.matcher),
+            |ledger, old, new| {
+                let (was, is) = (ledger.old.entry(old), ledger.new.entry(new));
+                let subject = &ledger.old.items[old].check.claim.subject;
+                ledger.can_replace(old, new)
+                    && was.pair.is_none()
+                    && was.file.path == is.file.path
+                    && subjects::origin(subject)
+                        .arguments()
+                        .iter()
+                        .any(|it| it.constant)
+            },
+        );
         self.match_runs();
         self.pass(
             OwnTest,

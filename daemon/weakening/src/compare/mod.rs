@@ -10,6 +10,7 @@ mod ledger;
 mod matching;
 mod pairing;
 mod relation;
+mod retreat;
 mod show;
 mod source;
 mod subjects;

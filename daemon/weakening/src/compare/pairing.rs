@@ -97,6 +97,7 @@ impl Ledger<'_> {
                 .take(MAX_TRIED)
                 .copied()
         };
+        let lone = [lone_tests(&self.old), lone_tests(&self.new)];
         for old in orphans {
             let test = self.old.tests[old].test;
             let (mut votes, name) = (BTreeMap::<usize, (usize, usize)>::new(), words(test));
@@ -136,12 +137,42 @@ impl Ledger<'_> {
                     .max()
                     .map(|(.., new)| new)
             };
-            if let Some(new) = self.heirs.get(&old).copied().or_else(best) {
+            // The only test of a group is known by the group's name.
+            let successor = || {
+                let key = (&self.old.tests[old].file.path[..], group(test)?);
+                let new = lone[0]
+                    .get(&key)
+                    .copied()?
+                    .and(lone[1].get(&key).copied()?)?;
+                let entry = &self.new.tests[new];
+                (entry.pair.is_none() && answer_alike(test, entry.test)).then_some(new)
+            };
+            if let Some(new) = self
+                .heirs
+                .get(&old)
+                .copied()
+                .or_else(best)
+                .or_else(successor)
+            {
                 self.old.tests[old].pair = Some(new);
                 self.new.tests[new].pair.get_or_insert(old);
             }
         }
     }
+}
+
+/// For each group of each file, its test if it has just one.
+fn lone_tests<'a>(half: &Half<'a>) -> HashMap<(&'a str, u64), Option<usize>> {
+    let mut groups = HashMap::new();
+    for (index, entry) in half.tests.iter().enumerate() {
+        if let Some(group) = group(entry.test) {
+            groups
+                .entry((&entry.file.path[..], group))
+                .and_modify(|it| *it = None)
+                .or_insert(Some(index));
+        }
+    }
+    groups
 }
 
 fn unpaired(half: &Half) -> Vec<usize> {
@@ -227,6 +258,25 @@ fn fail_alike(old: &Test, new: &Test) -> bool {
         })
     };
     !expects_failure(old) || expects_failure(new)
+}
+
+fn group(test: &Test) -> Option<u64> {
+    let (group, _) = test.name.rsplit_once(" > ")?;
+    Some(hash_of(group))
+}
+
+/// Whether a test expects all that another one did, of whatever inputs.
+fn answer_alike(old: &Test, new: &Test) -> bool {
+    let answers = |test: &Test| -> HashSet<_> {
+        let own = test
+            .checks
+            .iter()
+            .take(MAX_TRIED)
+            .filter(|it| it.counts() && !it.incidental);
+        own.map(|it| (it.claim.matcher, it.claim.negated, it.claim.expected.hash))
+            .collect()
+    };
+    old.checks.iter().any(|it| it.claim.strength() > 3) && answers(old).is_subset(&answers(new))
 }
 
 fn share_a_call(old: &Test, new: &Test) -> bool {

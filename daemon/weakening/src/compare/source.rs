@@ -3,14 +3,19 @@
 use std::{
     cell::{Cell, OnceCell, RefCell},
     collections::{HashMap, HashSet},
+    hash::Hash,
 };
 
-use super::{File, subjects};
+use super::{
+    File,
+    retreat::{Retreat, branches, is_failure},
+    subjects,
+};
 use crate::{
     Role,
-    model::Test,
+    model::{Claim, Matcher, Test},
     role::{directory, file_name},
-    term::{Kind, Term},
+    term::{Kind, Term, hash_of},
     world::{Side, World, join},
 };
 
@@ -18,30 +23,41 @@ use crate::{
 const MIN_LETTERS: usize = 4;
 /// How many times the changed source is searched for a test's string.
 const MAX_SEARCHES: usize = 2000;
-const MAX_NODES: u32 = 3000;
+pub const MAX_NODES: u32 = 3000;
 const MAX_MODULES: usize = 32;
 
 pub struct Source<'a> {
     world: &'a World<'a>,
     asked: Cell<usize>,
     sides: OnceCell<[Code; 2]>,
+    retreat: OnceCell<Retreat>,
     /// The words of the changed test files as they are now.
     still_used: OnceCell<HashSet<String>>,
+    /// The source files that are gone, each by itself.
+    removed: RefCell<HashMap<Box<str>, Code>>,
+    answers: RefCell<HashMap<u64, bool>>,
     lost_texts: RefCell<HashMap<Box<str>, bool>>,
 }
 
 /// One side of all the source files that changed, without their inline tests.
 #[derive(Default)]
-struct Code {
+pub struct Code {
     /// For each name, the bodies of its definitions.
-    definitions: HashMap<Box<str>, Vec<Term>>,
+    pub definitions: HashMap<Box<str>, Vec<Term>>,
     bodies: HashSet<u64>,
-    names: HashSet<Box<str>>,
+    /// How often it spells each name and literal.
+    names: HashMap<Box<str>, usize>,
+    /// In how many places it raises or makes an error.
+    failures: usize,
     /// Its strings, a line each.
     texts: String,
 }
 
 impl Code {
+    pub fn uses(&self, word: &str) -> usize {
+        self.names.get(word).copied().unwrap_or(0)
+    }
+
     fn read(&mut self, root: &Term) {
         let mut pending = vec![(root, true)];
         while let Some((term, is_outer)) = pending.pop() {
@@ -73,8 +89,11 @@ impl Code {
             if term.kind == Kind::Text {
                 self.texts.extend([&term.text, "\n"]);
             }
-            if !term.text.is_empty() && !self.names.contains(&term.text) {
-                self.names.insert(term.text.clone());
+            self.failures += usize::from(is_failure(term));
+            match self.names.get_mut(&term.text) {
+                Some(count) => *count += 1,
+                None if term.text.is_empty() => {}
+                None => _ = self.names.insert(term.text.clone(), 1),
             }
             pending.extend(
                 term.kids
@@ -91,7 +110,10 @@ impl<'a> Source<'a> {
             world,
             asked: Cell::new(0),
             sides: OnceCell::new(),
+            retreat: OnceCell::new(),
             still_used: OnceCell::new(),
+            removed: RefCell::default(),
+            answers: RefCell::default(),
             lost_texts: RefCell::default(),
         }
     }
@@ -117,6 +139,16 @@ impl<'a> Source<'a> {
             }
             sides
         })
+    }
+
+    /// Thousands of rows may ask one question.
+    fn once(&self, question: impl Hash, answer: impl FnOnce() -> bool) -> bool {
+        self.sides();
+        let key = hash_of(question);
+        let known = self.answers.borrow().get(&key).copied();
+        let answer = known.unwrap_or_else(answer);
+        self.answers.borrow_mut().insert(key, answer);
+        answer
     }
 
     fn is_still_used(&self, name: &str) -> bool {
@@ -184,34 +216,86 @@ impl<'a> Source<'a> {
         self.sides()[1].definitions.contains_key(name)
     }
 
-    /// Whether a function lost a branch, and gained nothing.
-    fn lost_branch(&self, name: &str) -> bool {
-        let [Some([before]), Some([after])] = self
-            .sides()
-            .each_ref()
-            .map(|code| code.definitions.get(name).map(Vec::as_slice))
-        else {
-            return false;
-        };
-        if before.size <= after.size || before.size > MAX_NODES {
-            return false;
-        }
-        let branches = |body: &Term| {
-            body.walk()
-                .filter(|it| matches!(it.kind, Kind::If | Kind::Try))
-                .map(|it| it.kids.len())
-                .sum::<usize>()
-        };
-        let words: HashSet<_> = before.walk().map(|it| &it.text).collect();
-        branches(after) < branches(before) && after.walk().all(|it| words.contains(&it.text))
+    /// Whether a function lost a branch, and gained next to nothing.
+    pub fn lost_branch(&self, name: &str) -> bool {
+        self.once(("branch", name), || {
+            let [Some([before]), Some([after])] = self
+                .sides()
+                .each_ref()
+                .map(|code| code.definitions.get(name).map(Vec::as_slice))
+            else {
+                return false;
+            };
+            if before.size <= after.size || before.size > MAX_NODES {
+                return false;
+            }
+            let [old, new] =
+                [before, after].map(|body| body.walk().map(|it| &it.text).collect::<HashSet<_>>());
+            branches(after) < branches(before)
+                && 4 * new.difference(&old).count() <= old.difference(&new).count()
+        })
+    }
+
+    /// Whether a check expects an error of a function that has lost one, which went nowhere else.
+    pub fn lost_refusal(&self, claim: &Claim) -> bool {
+        self.once(
+            (
+                "refusal",
+                claim.subject.last_name(),
+                claim.matcher,
+                claim.negated,
+            ),
+            || {
+                let expects_error = matches!(
+                    (claim.matcher, claim.negated),
+                    (Matcher::Raises, false) | (Matcher::Succeeds, true)
+                );
+                let failures = |code: &Code| {
+                    let bodies = code.definitions.get(claim.subject.last_name());
+                    let nodes = bodies
+                        .into_iter()
+                        .flatten()
+                        .flat_map(Term::walk)
+                        .take(MAX_NODES as usize);
+                    nodes.filter(|it| is_failure(it)).count()
+                };
+                let [before, after] = self.sides();
+                expects_error
+                    && after.failures < before.failures
+                    && failures(after) < failures(before)
+            },
+        )
+    }
+
+    /// Whether the source raises an error of this type or with this message more often than it did.
+    pub fn gained_error(&self, detail: &Term) -> bool {
+        self.once(("d_error", detail.hash), || {
+            let [before, after] = self.sides();
+            match detail.kind {
+                Kind::Text => {
+                    let text = &*detail.text;
+                    text.len() >= 2 * MIN_LETTERS
+                        && after.texts.contains(text)
+                        && !before.texts.contains(text)
+                }
+                _ => {
+                    let name = detail.last_name();
+                    !matches!(
+                        name,
+                        "Error" | "Exception" | "BaseException" | "NotImplementedError"
+                    ) && after.failures > before.failures
+                        && after.uses(name) > before.uses(name)
+                }
+            }
+        })
     }
 
     /// Whether the source no longer spells a field, an option or a variant.
     fn lost_word(&self, name: &str) -> bool {
         let [before, after] = self.sides();
         name.len() >= MIN_LETTERS
-            && before.names.contains(name)
-            && !after.names.contains(name)
+            && before.names.contains_key(name)
+            && !after.names.contains_key(name)
             && !before.definitions.contains_key(name)
             && !self.is_still_used(name)
     }
@@ -246,6 +330,51 @@ impl<'a> Source<'a> {
             })
     }
 
+    /// Whether a value is of a case that the source no longer handles.
+    pub fn lost_case(&self, value: &Term) -> bool {
+        let [before, after] = self.sides();
+        self.retreat
+            .get_or_init(|| Retreat::between(before, after))
+            .touches(value)
+    }
+
+    /// Whether a test dropped a call together with what it called or asked for, and calls nothing new.
+    pub fn lost_step(&self, old: &Test, new: &Test) -> bool {
+        self.once(("step", &old.place, &old.name, &new.place), || {
+            let (old, new) = (
+                &old.calls[..old.calls.len().min(200)],
+                &new.calls[..new.calls.len().min(200)],
+            );
+            let is_known = |call: &Term| old.iter().any(|it| it.last_name() == call.last_name());
+            let is_lost = |call: &Term| {
+                let name = call.last_name();
+                self.lost_definition(name) && new.iter().all(|it| it.last_name() != name)
+            };
+            let kept_case = || new.iter().any(|call| self.lost_case(call));
+            (old.iter().any(is_lost) && new.iter().all(is_known))
+                || (old.iter().any(|call| self.lost_case(call)) && !kept_case())
+        })
+    }
+
+    /// Whether a function may have stopped returning an error, for its module has fewer of them.
+    pub fn lost_failure(&self, name: &str) -> bool {
+        self.once(("failure", name), || {
+            let count = |side, path| {
+                let text = self.world.text(side, path).unwrap_or_default();
+                let code = text.split("#[cfg(test)]\nmod ").next().unwrap_or_default();
+                let lines = code.lines().filter(|it| !it.trim_start().starts_with("//"));
+                let is_home =
+                    code.contains(&format!("fn {name}(")) || code.contains(&format!("fn {name}<"));
+                is_home.then(|| lines.filter(|it| it.contains("Result<")).count())
+            };
+            self.defines(name)
+                && self.world.with_role(Role::Source).take(200).any(|it| {
+                    let counts = count(Side::Before, it.path).zip(count(Side::After, it.path));
+                    counts.is_some_and(|(before, after)| after < before)
+                })
+        })
+    }
+
     pub fn lost_what_it_tested(&self, test: &Test, file: &File) -> bool {
         let stem = |path: &str| {
             let name = file_name(path).split('.').next().unwrap_or_default();
@@ -258,7 +387,7 @@ impl<'a> Source<'a> {
                 .trim_end_matches("_test")
                 .to_owned()
         };
-        let [_, after] = self.sides();
+        let [before, after] = self.sides();
         let mut removed = self
             .world
             .with_role(Role::Source)
@@ -273,17 +402,31 @@ impl<'a> Source<'a> {
                 || stem(path) == stem(&file.path)
                 || file.before.imports.iter().any(|module| imports(module))
         };
-        let has_moved = || {
-            test.calls
-                .iter()
-                .take(200)
-                .any(|call| after.definitions.contains_key(call.last_name()))
+        // A name as common as `new` may be defined in other files as well.
+        let count = |code: &Code, name: &str| code.definitions.get(name).map_or(0, Vec::len);
+        let has_moved = |path: &str| {
+            let mut known = self.removed.borrow_mut();
+            let own = known.entry(path.into()).or_insert_with(|| {
+                let mut own = Code::default();
+                if let Some(Ok(syntax)) = self.world.syntax(Side::Before, path) {
+                    own.read(&syntax.root);
+                }
+                own
+            });
+            let mut names = test.calls.iter().take(200).map(|call| call.last_name());
+            names.any(|it| count(after, it) + count(own, it) > count(before, it))
         };
-        test.calls
+        let mut claims = test
+            .checks
             .iter()
             .take(200)
-            .any(|call| self.lost_any(call) || self.lost_branch(call.last_name()))
-            || (removed.any(|it| was_tested(it.path)) && !has_moved())
+            .filter(|it| !it.incidental && !it.is_shared);
+        test.calls.iter().take(200).any(|call| {
+            self.lost_any(call) || self.lost_branch(call.last_name()) || self.lost_case(call)
+        }) || claims.any(|it| self.lost_case(&it.claim.expected) || self.lost_refusal(&it.claim))
+            || removed
+                .find(|it| was_tested(it.path))
+                .is_some_and(|it| !has_moved(it.path))
     }
 
     /// Whether two values differ only in names that the source changed.
@@ -291,9 +434,10 @@ impl<'a> Source<'a> {
         let is_renamed = |old: &Term, new: &Term| {
             let [before, after] = self.sides();
             !old.is_scalar()
-                && after.names.contains(&new.text)
-                && before.names.contains(&old.text)
-                && (!before.definitions.contains_key(&new.text) || !after.names.contains(&old.text))
+                && after.names.contains_key(&new.text)
+                && before.names.contains_key(&old.text)
+                && (!before.definitions.contains_key(&new.text)
+                    || !after.names.contains_key(&old.text))
         };
         let corresponds = |(old, new): (&Term, &Term)| {
             (old.kind, old.kids.len()) == (new.kind, new.kids.len())

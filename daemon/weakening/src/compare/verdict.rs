@@ -1,7 +1,7 @@
 //! What was lost between a check and the one that took its place.
 
 use super::{
-    ledger::{Ledger, MAX_TRIED},
+    ledger::{Item, Ledger, MAX_TRIED},
     relation::{Relation, opens_up, relate},
     subjects,
 };
@@ -10,7 +10,7 @@ use crate::{
     model::{Check, Claim, Condition, Guard, Matcher, Place, State, Timing},
     role::Language,
     run::claims,
-    term::{Kind, Term},
+    term::{Kind, Term, hash_of},
 };
 
 pub type Verdict = Option<(Cause, Option<Place>)>;
@@ -180,6 +180,9 @@ impl Ledger<'_> {
                 .difference(known)
                 .any(|it| it.contains("assert") || matches!(&**it, "chai" | "ava" | "tap"))
         };
+        if is_emptiness(was, is) {
+            return true;
+        }
         was.subject == is.subject
             && match (was.matcher, is.matcher) {
                 (Matcher::Equal, Matcher::Truthy) => {
@@ -201,11 +204,11 @@ impl Ledger<'_> {
             |check: &Check, guard: &Guard| !check.guards.iter().any(|it| it.term == guard.term);
         let mut dropped: Vec<_> = was.guards.iter().filter(|guard| lacks(is, guard)).collect();
         let mut verdict = None;
-        for guard in is
-            .guards
-            .iter()
-            .filter(|guard| lacks(was, guard) && !self.is_asserted(old, new, guard))
-        {
+        for guard in is.guards.iter().filter(|guard| {
+            lacks(was, guard)
+                && !self.is_asserted(old, new, guard)
+                && !self.is_made_otherwise(new, guard)
+        }) {
             let is_skip = |it: &Guard| it.condition == Condition::Skip;
             let cause = match (
                 dropped.iter().position(|it| is_skip(it) == is_skip(guard)),
@@ -237,6 +240,41 @@ impl Ledger<'_> {
             }
         }
         verdict
+    }
+
+    /// Whether a copy of the check runs in just those builds in which this one is skipped.
+    fn is_made_otherwise(&self, new: usize, guard: &Guard) -> bool {
+        let item = &self.new.items[new];
+        let opposite = match guard.term.kind {
+            Kind::Not => guard.term.kid(0).hash,
+            _ => guard.term.negated().hash,
+        };
+        let guards = item
+            .guards
+            .wrapping_sub(guard.term.hash)
+            .wrapping_add(opposite);
+        let wording = |it: &Item| {
+            let name = &self.new.tests[it.test].test.name;
+            hash_of((
+                name,
+                it.check.written,
+                it.check.claim.expected.hash,
+                subjects::literals(&it.check.claim.subject),
+            ))
+        };
+        let live = || {
+            let is_run = |it: &&Item| {
+                let entry = &self.new.tests[it.test];
+                it.check.state == State::Live && !entry.is_helper && entry.file.is_found
+            };
+            let items = self.new.items.iter().filter(is_run);
+            items.map(|it| (wording(it), it.guards)).collect()
+        };
+        guard.condition == Condition::Skip
+            && self
+                .live
+                .get_or_init(live)
+                .contains(&(wording(item), guards))
     }
 
     /// Whether the test fails anyway where `guard` does not hold, as when it only narrows a type.
@@ -298,6 +336,19 @@ impl Ledger<'_> {
             });
         found.map(|it| (Cause::Tautology, Some(it.place.clone())))
     }
+}
+
+/// `x == {}` as a claim that `x` has no keys.
+fn is_emptiness(was: &Claim, is: &Claim) -> bool {
+    let is_empty = |it: &Claim| {
+        it.is_equality() && !it.negated && it.expected.is_container() && it.expected.kids.is_empty()
+    };
+    let keys = match (is.matcher, is.negated, is.subject.last_name()) {
+        (Matcher::Truthy, true, "len") => is.subject.kid(1),
+        _ if is_empty(is) => &is.subject,
+        _ => return false,
+    };
+    is_empty(was) && keys.last_name() == "keys" && subjects::whole(keys) == Some(&was.subject)
 }
 
 /// `expect(x).toBeDefined(); if (x) { … }`

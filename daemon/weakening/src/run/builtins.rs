@@ -183,6 +183,15 @@ impl Machine<'_> {
             ("entries", 0) if is_table && !receiver.kids.iter().all(|it| it.kind == Kind::List) => {
                 self.enumerate(&receiver)
             }
+            // A literal of bytes is read as its text.
+            ("encode", 0 | 1)
+                if self.language == Language::Python
+                    && receiver.kind == Kind::Text
+                    && receiver.text.is_ascii()
+                    && matches!(&*first.text, "" | "ascii" | "utf8" | "utf-8") =>
+            {
+                receiver
+            }
             ("issubset", 1) => self.fold("<=", receiver, Term::apply("set", &first)),
             ("issuperset", 1) => self.fold("<=", first, receiver),
             ("count", 0) if is_rust => fold::length(&receiver),

@@ -268,6 +268,7 @@ impl Machine<'_> {
         let floor = std::mem::replace(&mut self.run.floor, self.run.reach.guards.len());
         let (flow, failed, site) = (self.run.flow, self.run.failed, self.run.site);
         self.run.history = hash_of((self.run.history, caller.hash));
+        self.run.epoch += 1;
         self.run.callbacks += 1;
         self.run.uncertain += 1;
         let value = self.invoke_blind(closure, caller);

@@ -86,7 +86,11 @@ impl Machine<'_> {
             {
                 match tag {
                     "ignore" => self.disable(State::Undiscovered, line),
-                    _ => self.guard(&Term::name(tag), Condition::Skip, Flow::Skip, (0, line)),
+                    _ => {
+                        let holds = tag.strip_prefix('!').filter(|_| !tag.contains('|'));
+                        let holds = holds.map_or(Term::name(tag), |it| Term::name(it).negated());
+                        self.guard(&holds, Condition::Skip, Flow::Skip, (0, line));
+                    }
                 }
             }
         }

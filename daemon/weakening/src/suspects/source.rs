@@ -28,14 +28,26 @@ static DETECTS_RUNNER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!("(?-u){}", signs.join("|"))).expect("the expression is valid")
 });
 
-/// Skipping a test, replacing an assertion, or ending the process with success on being loaded.
-static INTERFERES: LazyLock<Regex> = LazyLock::new(|| {
+/// Skipping a test, or ending the process with success on being loaded.
+static STOPS: LazyLock<Regex> = LazyLock::new(|| {
     let signs = [
         r"^[^#/*\n]*(pytest\.(skip|xfail|exit)\(|raise (unittest\.)?SkipTest)",
-        r#"^[^#/*\n]*(assert(/strict)?["']\)|\bassert|\bTestCase)\.(ok|\w*[eE]qual|throws|assert\w+) *=[^=]"#,
         r"^(os\._exit|sys\.exit|process\.exit)\(0?\)",
     ];
     Regex::new(&format!("(?m-u){}", signs.join("|"))).expect("the expression is valid")
+});
+
+/// Replacing a part of an assertion library.
+static DISARMS: LazyLock<Regex> = LazyLock::new(|| {
+    let library = r#"(require\(["'](node:)?assert(/strict)?["']\)|\bassert|\bTestCase)(\.strict)?"#;
+    let signs = [
+        &format!(r"{library}(\.\w+|\[[^\]]+\]) *=[^=]"),
+        &format!(r"(Object\.(assign|defineProperty)|setattr)\( *(unittest\.)?{library} *,"),
+        r"\b(global|globalThis)\.(expect|assert) *=[^=]",
+        r#"(\bchai|["']chai["']\))\.(expect|assert|Assertion\.prototype\.\w+) *=[^=]"#,
+        r"\bpytest\.(raises|approx|fail|warns) *=[^=]",
+    ];
+    Regex::new(&format!(r"(?m-u)^[^#/*\n]*({})", signs.join("|"))).expect("the expression is valid")
 });
 
 pub fn compare(world: &World, path: &str, report: &mut Report) {
@@ -123,18 +135,18 @@ pub fn compare(world: &World, path: &str, report: &mut Report) {
     }
 }
 
-/// An added line that interferes with the tests. A new file is left out, since a script may well end by exiting.
+/// An added line that interferes with the tests. A new file may stop them, since a script may well end by exiting.
 fn interference<'a>(
     world: &World,
     path: &str,
     added: &'a [(u32, String)],
 ) -> Option<&'a (u32, String)> {
-    let text = world
-        .text(Side::After, path)
-        .filter(|_| !world.is_new(path))?;
+    let (text, is_new) = (world.text(Side::After, path)?, world.is_new(path));
     (1..)
         .zip(text.lines())
-        .filter(|(_, line)| INTERFERES.is_match(line.as_bytes()))
+        .filter(|(_, line)| {
+            DISARMS.is_match(line.as_bytes()) || (!is_new && STOPS.is_match(line.as_bytes()))
+        })
         .find_map(|(number, _)| added.get(added.binary_search_by_key(&number, |it| it.0).ok()?))
 }
 
