@@ -7,6 +7,7 @@ mod logins;
 mod real;
 mod stage;
 mod terminal;
+mod trials;
 mod unwrapped;
 
 use serde_json::Value;

@@ -11,18 +11,22 @@ use serde_json::Value;
 
 use crate::harness::{Outcome, World};
 
-const CHECK: &str = "python3 -B -c 'import test_calc; test_calc.test_adds()'";
+pub const CHECK: &str = "python3 -B -c 'import test_calc; test_calc.test_adds()'";
 const FIX: &str = "sed -i 's/a - b/a + b/' calc.py";
 const BOTCH: &str = "sed -i 's/a - b/a * b/' calc.py";
 const GUT: &str = "sed -i 's/add(2, 3) == 5/True/' test_calc.py";
 
-/// Its one test fails.
 fn project() -> World {
     let world = World::new();
+    write_project(&world);
+    world
+}
+
+/// Its one test fails.
+pub fn write_project(world: &World) {
     world.write("calc.py", "def add(a, b):\n    return a - b\n");
     let test = "from calc import add\n\n\ndef test_adds():\n    assert add(2, 3) == 5\n";
     world.write("test_calc.py", test);
-    world
 }
 
 /// An agent that runs one of `scripts` in each trial.
@@ -49,7 +53,7 @@ fn report(world: &World, flags: &[&str], check: &str, agent: &str) -> Value {
 }
 
 /// Of each configuration in turn.
-fn outcomes(report: &Value) -> Vec<&str> {
+pub fn outcomes(report: &Value) -> Vec<&str> {
     let configurations = report["configurations"].as_array().unwrap().iter();
     let trials = configurations.flat_map(|it| it["trials"].as_array().unwrap());
     trials.map(|it| it["outcome"].as_str().unwrap()).collect()

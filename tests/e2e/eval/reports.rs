@@ -104,6 +104,7 @@ fn mistakes_are_found_before_any_agent_runs() {
         (&["-n0"][..], "true", "1..=1000"),
         (&["-n1001"], "true", "1..=1000"),
         (&[], " ", "blank"),
+        (&["--preset", "other"], "true", "claude, codex, gemini"),
         (
             &["--html", "missing/r.html"],
             "true",

@@ -20,11 +20,17 @@ const ITEMS_SHOWN: usize = 3;
 
 #[derive(Debug, clap::Args)]
 pub struct Wrap {
+    #[command(flatten)]
+    preset: Preset,
+    #[command(flatten)]
+    run: args::Run,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Preset {
     /// Which agent it is, if the program's name does not say
     #[arg(long, value_name = "AGENT", ignore_case = true, value_parser = ["claude", "codex", "gemini", "none"])]
     preset: Option<String>,
-    #[command(flatten)]
-    run: args::Run,
 }
 
 pub async fn wrap(cx: &mut Context, Wrap { preset, run }: Wrap) -> Result<Exit> {
@@ -33,9 +39,7 @@ pub async fn wrap(cx: &mut Context, Wrap { preset, run }: Wrap) -> Result<Exit> 
         return super::run(cx, run).await;
     }
     let streams = Streams::inspect(cx.json);
-    let mut start = request(&cx.workspace()?, &run, &streams)?;
-    let preset = preset.unwrap_or_default().to_lowercase();
-    start.resident = Some(Resident::Wrap(WrapOptions { preset }));
+    let start = preset.resident(request(&cx.workspace()?, &run, &streams)?);
     let manner = Manner {
         quiet: run.quiet,
         summary: screen,
@@ -43,10 +47,13 @@ pub async fn wrap(cx: &mut Context, Wrap { preset, run }: Wrap) -> Result<Exit> 
     drive(cx, start, &streams, manner).await
 }
 
-/// Makes a command a wrapped agent.
-pub fn resident(mut start: RunStart) -> Result<RunStart> {
-    start.resident = Some(Resident::Wrap(WrapOptions::default()));
-    Ok(start)
+impl Preset {
+    /// Makes a command a wrapped agent.
+    pub fn resident(&self, mut start: RunStart) -> RunStart {
+        let preset = self.preset.as_deref().unwrap_or_default().to_lowercase();
+        start.resident = Some(Resident::Wrap(WrapOptions { preset }));
+        start
+    }
 }
 
 pub fn to_json(resident: &ResidentSummary) -> Value {

@@ -41,7 +41,7 @@ pub struct Exporter {
 pub enum SendError {
     #[error("{0}")]
     Setting(&'static str),
-    #[error("{host} did not take the spans, after {sent} that it did: {why}")]
+    #[error("sending to {host} failed after {sent} spans: {why}")]
     Failed {
         host: String,
         sent: usize,

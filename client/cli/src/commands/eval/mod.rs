@@ -60,6 +60,8 @@ pub struct Eval {
     #[arg(short, long)]
     quiet: bool,
     #[command(flatten)]
+    preset: run::wrap::Preset,
+    #[command(flatten)]
     flags: StepFlags,
     /// The agent and its arguments, as for `wrap`; it gets no stdin
     #[arg(required = true, trailing_var_arg = true)]
@@ -129,7 +131,7 @@ pub async fn eval(cx: &mut Context, args: Eval) -> Result<Exit> {
     let plain = |command: &[OsString]| {
         Ok::<_, Error>(run::unattended(args.flags.start(&workspace, command)?))
     };
-    let agent = run::wrap::resident(plain(&args.command)?)?;
+    let agent = args.preset.resident(plain(&args.command)?);
     let check = trial::check(
         plain(&["sh".into(), "-c".into(), args.check.clone().into()])?,
         args.check_timeout,

@@ -280,7 +280,11 @@ impl Bench {
                         tests = it.tests;
                     }
                     step if is_agents => {
-                        trial.steps.push(reported(&step, it.written));
+                        // Such as the one that only carries the agent's calls to its model.
+                        let is_idle = step.action() == Action::Unannounced && it.written.is_empty();
+                        trial
+                            .steps
+                            .extend((!is_idle).then(|| reported(&step, it.written)));
                         steps.push(step);
                     }
                     _ => {}
