@@ -238,7 +238,7 @@ impl Link {
     /// Ends a call's step. Returns what Belay has to tell the model in the place of its result.
     pub(super) fn finish(
         &self,
-        running: Box<Running>,
+        running: Running,
         ending: Ending,
         reply: Option<&[u8]>,
     ) -> Option<String> {
@@ -248,7 +248,7 @@ impl Link {
             mut exchange,
             notes,
             ..
-        } = *running;
+        } = running;
         exchange.during = self.state.lock().take_answers();
         let detail = json!(exchange).to_string();
         let outcome = Outcome {

@@ -132,7 +132,7 @@ impl Link {
             match pending {
                 Pending::Running(mut running) => {
                     running.notes.push("the client cancelled it".into());
-                    link.finish(running, Ending::Interrupted, None);
+                    link.finish(*running, Ending::Interrupted, None);
                 }
                 Pending::Request { ticket, .. } => ticket.into_iter().for_each(|it| link.leave(it)),
                 Pending::Held(_) => {}

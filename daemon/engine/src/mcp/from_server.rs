@@ -168,7 +168,7 @@ impl Link {
                 Ending::Exited(1)
             }
         };
-        match self.finish(running, ending, text.map(<[u8]>::trim_ascii)) {
+        match self.finish(*running, ending, text.map(<[u8]>::trim_ascii)) {
             Some(objection) => {
                 let words = self.resident.content.tell(&objection);
                 let result = match &passage {
@@ -195,7 +195,7 @@ impl Link {
         let running = state.tasks.remove(&task.id)?;
         state.has_abandoned |= ending == Ending::Interrupted;
         drop(state);
-        self.finish(running, ending, text.map(<[u8]>::trim_ascii))
+        self.finish(*running, ending, text.map(<[u8]>::trim_ascii))
     }
 
     pub(super) fn server_left(&self) {
@@ -226,7 +226,7 @@ impl Link {
             running
                 .notes
                 .push("the server ended before it replied".into());
-            self.finish(running, Ending::Interrupted, None);
+            self.finish(*running, Ending::Interrupted, None);
             if let Some(id) = id.filter(|_| is_awaited) {
                 let why = "Belay: the server ended before it replied";
                 self.respond(
