@@ -28,6 +28,10 @@ pub trait Observer {
     /// no file at or beneath it is linked to the outside; otherwise it stays read-only.
     fn unlink_shared(&mut self, path: &Path) -> bool;
 
+    /// After a lull, a resident is about to change the workspace, and waits. See
+    /// [`Reporter::announce_writes`](crate::Reporter::announce_writes).
+    fn before_writing(&mut self) {}
+
     /// A resident's program has been executed. If it cannot be, this is never called.
     fn executed(&mut self) {}
 }

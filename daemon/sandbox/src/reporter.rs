@@ -108,6 +108,15 @@ impl Reporter {
         }
     }
 
+    /// From now on, its first write in the workspace after each lull waits for
+    /// [`Observer::before_writing`](crate::Observer::before_writing).
+    pub fn announce_writes(&self) {
+        if let Some(channel) = &self.link.lock().channel {
+            // It fails only if no process is left to write.
+            let _ = channel.send(&Query::AnnounceWrites, &[]);
+        }
+    }
+
     /// Readable when [`Self::wait`] would return at once.
     pub fn bell(&self) -> BorrowedFd<'_> {
         self.bell.as_fd()

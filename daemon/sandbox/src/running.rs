@@ -142,6 +142,12 @@ impl Running {
             });
         }
         match self.shared.init.receive()? {
+            Some((Event::Writing, _)) => {
+                observer.before_writing();
+                // This fails if the step has ended meanwhile, and then its report is next.
+                let _ = self.shared.init.send(&Order::Write, &[]);
+                Ok(Turn::Busy)
+            }
             Some((Event::Unlink(path), _)) => {
                 let private = observer.unlink_shared(&path);
                 // This fails if the step has ended meanwhile, and then its report is next.
@@ -275,9 +281,9 @@ impl Drop for Running {
         *self.shared.inbox.lock() = None;
         if !self.finished {
             self.shared.init.hang_up();
-            while let Ok(Some((Event::Unlink(_) | Event::Executed, _))) = self.shared.init.receive()
-            {
-            }
+            while let Ok(Some((Event::Unlink(_) | Event::Writing | Event::Executed, _))) =
+                self.shared.init.receive()
+            {}
         }
     }
 }

@@ -4,7 +4,7 @@
 //! engine → base   Hello, then a Plan with a socket for each sandbox wanted
 //! base → engine   Result<(), Failure>, once
 //! engine → init   Request with the pipes and the broker's socket, Go with the cgroup's files, then Orders; hanging up kills the step
-//! init → engine   Started with the terminal, any number of Unlink, Finished; or Failed
+//! init → engine   Started with the terminal, any number of Unlink and Writing, Finished; or Failed
 //! engine → init   for a resident, on a socket that came with Started: Queries
 //! init → engine   there: Stirred, and a Told for each Query
 //! init → broker   Traffic, for a step that has a gateway
@@ -76,6 +76,8 @@ pub(crate) enum Query {
     },
     /// With a descriptor for init to hold until it exits. It has no answer.
     Hold,
+    /// From now on init is to send [`Event::Writing`]. It has no answer.
+    AnnounceWrites,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -115,6 +117,8 @@ pub(crate) enum Order {
     Signal(i32),
     /// Its time is up, with this long between TERM and KILL.
     Stop(Duration),
+    /// The answer to [`Event::Writing`].
+    Write,
     /// The answer to [`Event::Unlink`].
     Unlinked {
         path: RawPath,
@@ -128,6 +132,8 @@ pub(crate) enum Event {
     Started,
     /// The step wants to change this entry of [`Guarded::linked`].
     Unlink(RawPath),
+    /// After a lull, a resident wants to change the workspace.
+    Writing,
     Finished(Ending, Report),
     /// Only for a resident: its program was found, and runs.
     Executed,

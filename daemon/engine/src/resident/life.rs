@@ -235,6 +235,10 @@ impl Resident {
     ) -> Result<belay_sandbox::Outcome> {
         let outcome = thread::scope(|scope| {
             let watch = || {
+                // A trial has no user.
+                if self.workspace.trial.is_none() {
+                    self.reporter.announce_writes();
+                }
                 protocol.started(self, listener)?;
                 let cannot = || Error::io("start a thread for", &self.workspace.dir);
                 let quiet = thread::Builder::new().spawn_scoped(scope, || self.settle_when_quiet());
@@ -328,6 +332,13 @@ impl Observer for Watcher<'_> {
         }
         if std::mem::take(&mut self.resident.live.lock().backlog) > BACKLOG_LIMIT {
             self.resident.changed.notify_all();
+        }
+    }
+
+    fn before_writing(&mut self) {
+        if let Err(error) = self.resident.keep_users_edits() {
+            // The quiet point after this write fails likewise, and tells the user.
+            tracing::warn!("no snapshot before a resident's write: {error}");
         }
     }
 

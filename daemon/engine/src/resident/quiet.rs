@@ -35,6 +35,18 @@ impl Resident {
         self.judge_unannounced(locked)
     }
 
+    /// Snapshots what the user has saved since the last step, before a write can mix with it. A call
+    /// has done so as it began.
+    pub(super) fn keep_users_edits(&self) -> Result<()> {
+        let mut locked = self.lock()?;
+        let tenancy = self.tenancy(&mut locked)?;
+        if tenancy.calls.is_empty() {
+            let (roots, config) = (tenancy.roots.clone(), self.engine.config()?);
+            locked.snapshot_before(&config, &roots, &[], &Progress::default())?;
+        }
+        Ok(())
+    }
+
     /// To what was done outside any call, for a model that makes no further one.
     pub fn take_objections(&self) -> Vec<String> {
         mem::take(&mut self.live.lock().objections)

@@ -244,6 +244,7 @@ pub(super) fn supervise(
                 Some((Order::Signal(number), _)) => drop(signal::send_to_group(child.pid, number)),
                 Some((Order::Stop(_), _)) if timed_out => {}
                 Some((Order::Stop(given), _)) => (deadline, grace) = (Some(Instant::now()), given),
+                Some((Order::Write, _)) => watch.let_write(engine)?,
                 Some((Order::Unlinked { path, private }, _)) => {
                     watch.unlinked(&path, private, engine)?
                 }

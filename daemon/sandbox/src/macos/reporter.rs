@@ -42,6 +42,9 @@ impl Reporter {
         false
     }
 
+    /// Nothing tells of a write.
+    pub fn announce_writes(&self) {}
+
     pub fn ring(&self) {}
 
     pub fn close(&self) {

@@ -113,6 +113,7 @@ fn unlink_all(
         loop {
             match engine.receive()? {
                 Some((Order::Signal(number), _)) => signals.push(number),
+                Some((Order::Write, _)) => {}
                 Some((Order::Unlinked { private: true, .. }, _)) => break,
                 Some((Order::Unlinked { .. }, _)) => {
                     let message = format!(

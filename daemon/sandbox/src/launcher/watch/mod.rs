@@ -5,6 +5,7 @@ pub(super) mod calls;
 mod decode;
 mod ledger;
 mod linked;
+mod lull;
 mod resident;
 
 use std::io;
@@ -16,6 +17,7 @@ use belay_sys::seccomp::{Listener, Notification};
 use self::decode::{Call, decode};
 use self::ledger::Ledger;
 use self::linked::Linked;
+use self::lull::Lull;
 pub(super) use self::resident::{Farewell, Resident};
 use super::guards::Zones;
 use super::outlet::Outlet;
@@ -36,6 +38,8 @@ pub(super) struct Watch<'a> {
     /// Entries to ask about. One question is out at a time, so neither side's socket can fill.
     questions: Vec<PathBuf>,
     asking: bool,
+    /// `None` unless the engine has asked to hear of writes.
+    lull: Option<Lull>,
     landlock_abi: u8,
     guards_metadata: bool,
 }
@@ -58,6 +62,7 @@ impl<'a> Watch<'a> {
             held: Vec::new(),
             questions: Vec::new(),
             asking: false,
+            lull: None,
             landlock_abi,
             guards_metadata: false,
         };
@@ -105,7 +110,12 @@ impl<'a> Watch<'a> {
         let Some(notification) = received.flatten() else {
             return Ok(());
         };
-        let decoded = decode(&notification);
+        let decoded = match decode(&notification) {
+            Ok(Some(call)) if self.has_to_wait(&call) => {
+                return self.keep_waiting(notification, call, engine);
+            }
+            decoded => decoded,
+        };
         self.stir(&decoded);
         if self.guards_metadata && calls::changes_metadata(notification.number) {
             match &decoded {

@@ -13,6 +13,7 @@ use rustix::net::{AddressFamily, SocketFlags, SocketType, socket_with};
 
 use super::Watch;
 use super::decode::Call;
+use super::lull::Lull;
 use crate::channel::Channel;
 use crate::launcher::guards;
 use crate::launcher::outlet::Outlet;
@@ -130,6 +131,7 @@ impl Watch<'_> {
             Some((Query::Cut, _)) => self.cut(false),
             Some((Query::Guard(guarded), _)) => Some(Told::Guarded(self.guard(guarded))),
             Some((Query::Socket { ipv6 }, _)) => return resident.lend_socket(ipv6),
+            Some((Query::AnnounceWrites, _)) => return self.lull = Some(Lull::default()),
             Some((Query::Hold, held)) => return mem::forget(held),
             None => return resident.channel = None,
         };
