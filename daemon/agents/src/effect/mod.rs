@@ -7,6 +7,8 @@ use std::collections::BTreeMap;
 pub use patch::paths as patched_paths;
 use serde_json::Value;
 
+use crate::Agent;
+
 /// An edit that would make a larger file is not worked out.
 pub const FILE_LIMIT: usize = 64 << 20;
 
@@ -30,6 +32,8 @@ pub struct Replacement<'a> {
     old: &'a str,
     new: &'a str,
     all: bool,
+    /// Deleting the end of a line deletes its line break too.
+    takes_break: bool,
 }
 
 /// By path, as the call writes it. `None` is no file.
@@ -44,6 +48,7 @@ impl<'a> Effect<'a> {
                 old: edit["old_string"].as_str()?,
                 new: edit["new_string"].as_str()?,
                 all: edit["replace_all"] == true,
+                takes_break: false,
             })
         };
         Some(match (tool, text("file_path")) {
@@ -66,6 +71,14 @@ impl<'a> Effect<'a> {
             }
             _ => return None,
         })
+    }
+
+    /// As that agent carries it out.
+    pub fn by(mut self, agent: Agent) -> Self {
+        if let Self::Replace { edits, .. } = &mut self {
+            (edits.iter_mut()).for_each(|it| it.takes_break = agent == Agent::Claude);
+        }
+        self
     }
 
     /// The files that it names.
@@ -105,6 +118,12 @@ impl Replacement<'_> {
         }
         let count = text.matches(&old).count();
         let fits = text.len() + count.saturating_mul(new.len()) <= FILE_LIMIT;
+        let with_break = format!("{old}\n");
+        let takes_break = self.takes_break && new.is_empty() && !old.ends_with('\n');
+        let old = match takes_break && text.contains(&with_break) {
+            true => with_break,
+            false => old,
+        };
         (fits && (count == 1 || count > 1 && self.all)).then(|| text.replace(&old, &new))
     }
 }
@@ -134,6 +153,8 @@ pub fn is_self_contained(line: &str) -> bool {
     line.chars().all(is_plain)
         && !sequence.contains('&')
         && !line.contains("..")
+        // Shells differ on the options of `echo`.
+        && !line.contains("echo -")
         && words.all(|word| !word.starts_with('/'))
         && commands
             .all(|it| (it.split_whitespace().next()).is_none_or(|it| PLAIN_PROGRAMS.contains(&it)))

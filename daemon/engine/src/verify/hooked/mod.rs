@@ -61,7 +61,7 @@ impl Replayer<'_> {
             (Outcome::Done, Some(Effect::Shell(line))) => {
                 self.replay_shell(&hooked, line, coverage)
             }
-            (Outcome::Done, Some(edit)) => self.replay_edit(&hooked, &edit, coverage),
+            (Outcome::Done, Some(edit)) => self.replay_edit(&hooked, &edit.by(agent), coverage),
             _ => {
                 coverage.unrepeated_calls += 1;
                 Ok(hooked.unexplained(hooked.changes()).into_iter().collect())

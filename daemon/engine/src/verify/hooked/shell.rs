@@ -79,6 +79,8 @@ impl Replayer<'_> {
                 .contains_str(belay_snapshot::path::split(path).1)
         };
         if is_plain && !hooked.overlapped() && !borrowed.iter().any(|it| is_borrowed(it)) {
+            // Each shell words its complaints in its own way, and Codex does not say which one ran.
+            let told = told.filter(|it| !it.lines().any(|line| complaint(line).is_some()));
             let output_differs = told.is_some_and(|told| differ_in_words(&told, &seen.take()));
             for finding in &mut findings {
                 if matches!(finding.cause, Cause::Network | Cause::OutsideState)
@@ -94,12 +96,36 @@ impl Replayer<'_> {
 }
 
 fn output(data: &[u8]) -> Output {
-    let data = tidy(data);
+    let lines = data.lines_with_terminator();
+    let data = tidy(&bstr::concat(lines.map(|it| complaint(it).unwrap_or(it))));
     Output {
         name: "stdout",
         digest: Sha256::digest(&data).into(),
         data,
         truncated: false,
+    }
+}
+
+/// The rest of a line that a shell starts with its name and a line number. Both depend on how the
+/// agent started it: `/bin/bash: eval: line 3: `, `(eval):1: `.
+fn complaint(line: &[u8]) -> Option<&[u8]> {
+    let (shell, mut rest) = line.split_once_str(":")?;
+    if !matches!(
+        shell.rsplit_str("/").next()?,
+        b"bash" | b"sh" | b"zsh" | b"(eval)"
+    ) {
+        return None;
+    }
+    loop {
+        let (part, after) = rest.split_once_str(":")?;
+        let part = part.trim_ascii_start();
+        let number = part.strip_prefix(b"line ").unwrap_or(part);
+        if !number.is_empty() && number.iter().all(u8::is_ascii_digit) {
+            return Some(after.trim_ascii_start());
+        } else if !matches!(part, b"eval" | b"-c") {
+            return None;
+        }
+        rest = after;
     }
 }
 
