@@ -146,7 +146,6 @@ fn undoing_the_trace_does_not_overwrite_an_edit_between_two_of_its_steps() {
     agent.tell("echo agent >>shared");
     wait_for_steps(&world, 1);
     world.host("echo user >>shared");
-    world.step("true").exits(0);
     agent.tell("echo again >>shared");
     agent.leave().exits(0);
     let undo = ["undo", "--trace", &trace(&world)];
@@ -154,6 +153,21 @@ fn undoing_the_trace_does_not_overwrite_an_edit_between_two_of_its_steps() {
     assert_eq!(world.read("shared"), "original\nagent\nuser\nagain\n");
     world.ctl(&[&undo[..], &["--force"]].concat()).ok();
     assert_eq!(world.read("shared"), "original\n");
+}
+
+#[test]
+fn undo_brings_back_what_the_user_saved_just_before_the_agent_destroyed_it() {
+    let world = World::new();
+    world.write("shared", "original\n");
+    let mut agent = Agent::start(&world, &[]);
+    world.write("shared", "by hand\n");
+    world.write("dir/new", "by hand\n");
+    agent.tell("echo agent >shared & rm -r dir; wait");
+    agent.leave().exits(0);
+    assert!(world.read("shared") == "agent\n" && !world.has("dir"));
+    world.ctl(&["undo", "--trace", &trace(&world)]).ok();
+    assert_eq!(world.read("shared"), "by hand\n");
+    assert_eq!(world.read("dir/new"), "by hand\n");
 }
 
 #[test]
@@ -293,6 +307,11 @@ fn a_missing_agent_is_named_and_a_dry_run_changes_nothing() {
         .exits(0)
         .says(&["made"]);
     assert!(!world.has("made"));
+    // It would run without its hooks.
+    for agent in [&["--", "claude"][..], &["--preset", "codex", "--", "true"]] {
+        let dry_run = world.ctl(&[&["wrap", "--dry-run"], agent].concat());
+        dry_run.exits(2).says(&["--preset none"]);
+    }
 }
 
 #[test]

@@ -59,6 +59,16 @@ pub struct StepFlags {
 }
 
 impl StepFlags {
+    /// Whether any of them takes something away, or may.
+    pub fn restrict(&self) -> bool {
+        let lists = [&self.ask_rule, &self.deny_rule, &self.invariant];
+        self.profile.is_some()
+            || self.timeout.is_some()
+            || self.limits.message() != Default::default()
+            || lists.iter().any(|it| !it.is_empty())
+            || self.enforce
+    }
+
     /// A step with these flags, in this process's directory and environment.
     pub fn start(&self, workspace: &Workspace, command: &[OsString]) -> Result<RunStart> {
         let bytes = |path: PathBuf| path.into_os_string().into_vec();

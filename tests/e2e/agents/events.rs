@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{configure, verdicts};
-use crate::harness::{Background, Outcome, World, wait_for};
+use crate::harness::{Background, Outcome, World, text, wait_for};
 
 const HOOK: &str = "/.belay/hook /.belay/trace.sock";
 
@@ -236,4 +236,64 @@ fn a_side_thread_of_codexs_ends_no_call_and_states_nothing() {
         .ctl(&[&codex[..], &[&stop("Main."), "--ephemeral"]].concat())
         .ok();
     assert!(world.ctl(&["log"]).ok().contains("\"Main.\""));
+}
+
+#[test]
+fn an_installed_server_starts_in_the_agents_sandbox_unless_its_own_rules_would_be_lost() {
+    let world = World::new();
+    let (bin, server) = (text(&world.bin), "-- sh -c 'echo served; : >made'");
+    let start = |words: &str| {
+        let script = format!("{bin}/belayctl mcp {words}");
+        let program = text(world.bin.join("belayctl").canonicalize().unwrap());
+        let grants = ["--allow-read", &bin, "--allow-read", &program];
+        world.ctl(&command(&grants, &script))
+    };
+    for (words, remedy) in [
+        (format!("--deny-rule mcp__a__b {server}"), "move those"),
+        (format!("--profile read-only {server}"), "move those"),
+        ("--url http://127.0.0.1:1/mcp".into(), "mcp uninstall"),
+        ("serve".into(), "needs none"),
+    ] {
+        assert_eq!(start(&words).says(&[remedy]).stdout, "");
+    }
+    assert!(!world.has("made"));
+    let served = start(&format!("--was=command,args --name=a --env A {server}")).exits(0);
+    assert_eq!(served.stdout, "served\n");
+    assert_eq!(verdicts(&world), ["unannounced WARN unannounced"]);
+}
+
+#[test]
+fn the_ways_of_an_agents_own_tools_refute_nothing() {
+    let world = World::new();
+    world.write("a", "one # note\ntwo # more\nend\n");
+    let delete = |old| json!({"file_path": "a", "old_string": old, "new_string": ""});
+    let (line, gone) = ("echo x > no/b || true", "no/b: No such file or directory");
+    let calls = [
+        call(
+            "Edit",
+            delete(" # note"),
+            r"printf 'onetwo # more\nend\n' > a",
+            "",
+        ),
+        call("Edit", delete(" # more"), "echo other > a", ""),
+        shell(line, ":", &format!("/bin/bash: eval: line 3: {gone}")),
+        shell(
+            line,
+            ":",
+            "/bin/sh: 1: cannot create no/b: Directory nonexistent",
+        ),
+        shell("echo -e hi", ":", "-e hi"),
+    ];
+    wrap(&world, &calls).exits(0);
+    let unsure = "Bash UNVERIFIED outside_state";
+    assert_eq!(
+        verdicts(&world),
+        [
+            "Edit PASS",
+            "Edit FAIL not_reproducible",
+            "Bash PASS",
+            unsure,
+            unsure
+        ]
+    );
 }

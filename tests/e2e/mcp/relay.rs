@@ -154,11 +154,25 @@ fn a_server_that_cannot_start_says_what_to_grant() {
     ))
     .exits(7)
     .says(&["--env NAME"]);
-    world.ctl(&["mcp", "--", "no-such-server"]).exits(127);
+    let missing = world.ctl(&["mcp", "--", "no-such-server"]);
+    missing.exits(127).says(&["the command (not started)"]);
     world
         .ctl(&["mcp", "--name", "a b", "--", "cat"])
         .exits(125)
         .says(&["--name"]);
+}
+
+#[test]
+fn a_server_is_found_through_a_link_on_path() {
+    let mut world = World::new();
+    let modules = world.outside.join("node_modules");
+    world.write(modules.join("server/main"), "#!/bin/sh\necho served\n");
+    let (modules, path) = (text(modules), std::env::var("PATH").unwrap());
+    world.host(&format!(
+        "cd {modules}; chmod +x server/main; mkdir .bin; ln -s ../server/main .bin/linked-server"
+    ));
+    world.export("PATH", format!("{modules}/.bin:{path}"));
+    assert_eq!(world.ctl(&["mcp", "--", "linked-server"]).ok(), "served\n");
 }
 
 #[test]

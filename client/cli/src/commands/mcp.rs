@@ -98,6 +98,9 @@ async fn proxy(cx: &mut Context, args: Mcp) -> Result<Exit> {
             hint: "use `belayctl log --json` for its steps",
         });
     }
+    if mcp_own::wrapped::is_wrapped() {
+        return Err(mcp_own::wrapped::start(&args.command, &args.flags));
+    }
     // Any terminal is the client's, to draw on and to read from.
     let streams = Streams {
         terminal: None,

@@ -31,6 +31,8 @@ pub fn summary(step: &Step, on_terminal: bool) -> String {
     }
     let subject = if step.dry_run {
         "dry run, the workspace is untouched".into()
+    } else if step.id.is_empty() {
+        "the command".into()
     } else {
         format!("step {}", text::line(&step.id))
     };

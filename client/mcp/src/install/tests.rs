@@ -149,6 +149,17 @@ fn no_difference_or_error_shows_a_secret() {
 }
 
 #[test]
+fn a_server_in_a_container_is_left_working() {
+    for command in ["docker", "/usr/bin/podman"] {
+        let entry = json!({"command": command, "args": ["run", "-i", "image"]});
+        let text = json!({"mcpServers": {"boxed": entry}}).to_string();
+        let plan = plan("a.json", Some(&text), &Request::default());
+        assert!(plan.remarks[0].text.contains("container"));
+        assert_eq!(plan.after, Some(text));
+    }
+}
+
+#[test]
 fn later_edits_survive_the_reversal() {
     let edit = |text: &str| {
         text.replace("\"server\"", "\"server@2\"")

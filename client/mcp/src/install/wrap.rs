@@ -18,6 +18,8 @@ pub const BEARER: &str = "bearer_token_env_var";
 
 const MAX_NAME: usize = 64;
 
+const CONTAINER_ENGINES: [&str; 3] = ["docker", "nerdctl", "podman"];
+
 const LOGINS: [&str; 7] = [
     "auth",
     "authProviderType",
@@ -68,6 +70,10 @@ fn local(
         && args.is_none_or(|it| it.items().is_empty())
     {
         return Err("left as it is: split its command into `command` and `args`");
+    }
+    let name = Path::new(command).file_name().unwrap_or_default();
+    if CONTAINER_ENGINES.iter().any(|it| name == *it) {
+        return Err("left as it is: a container cannot be started from the sandbox");
     }
     let shape = if args.is_some() {
         "command,args"

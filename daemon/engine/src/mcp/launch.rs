@@ -1,7 +1,7 @@
 //! Letting the command that a client already has start in a sandbox.
 
 use std::{
-    fs,
+    env, fs,
     path::{Path, PathBuf},
 };
 
@@ -57,8 +57,9 @@ pub(super) fn prepare(
             home: home.as_deref(),
             state: &engine.locations.state_dir,
         };
-        let mut roots: Vec<_> = own_files(argv)
-            .flat_map(|it| places.installation(&request.cwd.join(it)))
+        let mut roots: Vec<_> = (own_files(argv).map(|it| request.cwd.join(it)))
+            .chain(on_path(request, argv))
+            .flat_map(|it| places.installation(&it))
             .collect();
         roots.sort();
         roots.dedup_by(|later, earlier| later.starts_with(earlier));
@@ -157,6 +158,15 @@ fn own_files(argv: &[String]) -> impl Iterator<Item = &str> {
         .chain(script)
         .chain(projects);
     words.filter(|word| word.contains('/'))
+}
+
+/// The server's program, if it is named without a directory. The sandbox shows the directories on
+/// PATH, but not every place that their links lead to.
+fn on_path(request: &Request, argv: &[String]) -> Option<PathBuf> {
+    let name = (argv.first()).filter(|it| !it.contains('/') && program_file(argv) == Some(it))?;
+    let dirs = env::split_paths(request.variable("PATH")?).filter(|dir| dir.is_absolute());
+    let found = dirs.map(|dir| dir.join(name)).find(|it| it.is_file())?;
+    found.is_symlink().then_some(found)
 }
 
 struct Places<'a> {

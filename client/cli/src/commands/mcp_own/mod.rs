@@ -3,6 +3,7 @@
 pub mod install;
 pub mod remote;
 pub mod serve;
+pub mod wrapped;
 
 use crate::{
     context::Context,
@@ -21,6 +22,7 @@ pub enum Command {
 
 pub async fn dispatch(cx: &mut Context, command: Command) -> Result<Exit> {
     match command {
+        Command::Serve(_) if wrapped::is_wrapped() => Err(wrapped::cannot_serve()),
         Command::Serve(args) => serve::serve(cx, *args).await,
         Command::Install(args) => install::install(cx, args).await,
         Command::Uninstall(which) => install::uninstall(cx, which).await,
