@@ -175,7 +175,18 @@ impl<'a> Ledger<'a> {
             };
             let is_of_error = was.matcher == Matcher::Raises
                 || subjects::lineage(&was.subject).any(|it| it.is(Kind::Member, "err"));
-            if !is_of_error && calls.iter().any(is_result) {
+            // The test now ends at a step that it used to take on its way.
+            let ends_there = |call: &&Term| {
+                let mut steps = self.old.entry(loss.old).test.calls.iter().take(MAX_TRIED);
+                let mut rest = self
+                    .successors(loss.old)
+                    .take(MAX_TRIED)
+                    .map(|new| self.new.items[new].check);
+                steps.any(|it| it.last_name() == call.last_name())
+                    && rest
+                        .all(|it| it.incidental || it.is_shared || it.claim.subject.contains(call))
+            };
+            if !is_of_error && (calls.iter().any(is_result) || calls.iter().any(ends_there)) {
                 loss.cause = Cause::ExpectationChanged;
             }
         }

@@ -208,6 +208,7 @@ impl Ledger<'_> {
                 let (was, is) = ledger.checks(old, new);
                 !was.incidental
                     && !is.incidental
+                    && was.is_shared == is.is_shared
                     && !ledger.is_live(old, new)
                     && (is.claim.matcher != Matcher::Runs || is.state == State::Skipped)
             },

@@ -4,6 +4,7 @@
 //! under no more conditions. Whatever is not is a loss.
 
 mod absence;
+mod code;
 mod covering;
 mod findings;
 mod ledger;

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::source::{Code, MAX_NODES};
+use super::{code::Code, source::MAX_NODES};
 use crate::term::{Kind, Term};
 
 /// Shorter literals turn up by chance.
@@ -29,11 +29,12 @@ pub fn branches(body: &Term) -> usize {
         .sum()
 }
 
-/// Whether a node raises an error or makes one.
+/// Whether a node raises an error or a warning, or makes an error.
 pub fn is_failure(term: &Term) -> bool {
     term.kind == Kind::Throw
         || term.kind == Kind::Call
             && match term.last_name().trim_end_matches('!') {
+                "warn" => &*term.root().text == "warnings",
                 "New" => &*term.root().text == "errors",
                 name => matches!(name, "Err" | "Errorf" | "bail" | "panic"),
             }

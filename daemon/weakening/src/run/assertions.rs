@@ -277,7 +277,12 @@ impl Machine<'_> {
         let mut link = chain;
         let mut subject = loop {
             match link.kind {
-                Kind::Call if link.kid(0).is(Kind::Name, "expect") => break link.kid(1).clone(),
+                Kind::Call
+                    if link.kid(0).is(Kind::Name, "expect")
+                        || link.kid(0).is(Kind::Name, "should") =>
+                {
+                    break link.kid(1).clone();
+                }
                 Kind::Member if &*link.text == "should" => break link.kid(0).clone(),
                 Kind::Member => words.push(&*link.text),
                 Kind::Call if link.kid(0).is(Kind::Name, "len") => {
