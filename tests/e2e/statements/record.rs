@@ -23,13 +23,8 @@ fn a_statement_is_shown_between_the_steps_and_is_none_of_them() {
     assert_eq!(steps.as_array().unwrap().len(), 2);
     assert_eq!(steps[0]["statements"][0]["says"], "nothing");
     let export = world.ctl(&["trace", "export"]).ok();
-    assert!(
-        export
-            .lines()
-            .nth(2)
-            .unwrap()
-            .starts_with(r#"{"statement":"#)
-    );
+    let first: serde_json::Value = serde_json::from_str(export.lines().nth(1).unwrap()).unwrap();
+    assert_eq!((export.lines().count(), &first), (3, &steps[0]));
     let verdict = world.ctl(&["verify"]).ok();
     assert!(
         verdict.contains("- Made") && verdict.contains("was not checked"),

@@ -2,13 +2,16 @@
 
 use std::io::{self, Read};
 
-use belay_sdk::{Client, Workspace, v1::Statement};
+use belay_sdk::{
+    Client, Workspace,
+    v1::{Statement, Step},
+};
 use serde_json::{Value, json};
 
 use crate::{
     context::Context,
     error::{Error, Exit, Result},
-    text,
+    json, text,
 };
 
 /// More than the daemon takes, so that it is the one to refuse.
@@ -92,4 +95,11 @@ pub fn to_json(statement: &Statement) -> Value {
         "after_step": statement.after_step,
         "says": statement.says,
     })
+}
+
+/// A step as `log` and `trace export` give it, with the statements that were made around it.
+pub fn with_step(step: &Step, made: &[Statement]) -> Value {
+    let mut object = json::step(step);
+    object["statements"] = json::list(made, to_json);
+    object
 }

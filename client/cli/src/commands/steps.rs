@@ -30,9 +30,7 @@ pub async fn log(cx: &mut Context, trace: Option<&str>) -> Result<Exit> {
         made.extend(statements::take_after(&mut pending, &step.id));
         let made = std::mem::take(&mut made);
         if cx.json {
-            let mut object = json::step(&step);
-            object["statements"] = json::list(&made, statements::to_json);
-            array.push(&mut cx.out, &object)?;
+            array.push(&mut cx.out, &statements::with_step(&step, &made))?;
         } else {
             cx.out.write(log_line(&step) + &lines(made))?;
         }

@@ -45,19 +45,20 @@ pub async fn export(cx: &mut Context, wanted: Option<&str>) -> Result<Exit> {
         message: format!("{} has no such trace", workspace.path().display()),
         hint: "`belayctl run` starts one, and `belayctl trace list` lists them",
     })?;
-    cx.out
-        .json(&json!({"magic": "belay-trace-export", "version": 1, "trace": json::trace(trace)}))?;
-    let mut previous = String::new();
-    loop {
-        for statement in statements::take_after(&mut pending, &previous) {
-            (cx.out).json(&json!({"statement": statements::to_json(&statement)}))?;
-        }
-        let Some(step) = next else {
-            return Ok(Exit::SUCCESS);
-        };
-        cx.out.json(&json::step(&step))?;
-        (previous, next) = (step.id, steps.next().await?);
+    let mut header =
+        json!({"magic": "belay-trace-export", "version": 1, "trace": json::trace(trace)});
+    let mut made = statements::take_after(&mut pending, "");
+    if next.is_none() {
+        header["statements"] = json::list(&made, statements::to_json);
     }
+    cx.out.json(&header)?;
+    while let Some(step) = next {
+        made.extend(statements::take_after(&mut pending, &step.id));
+        cx.out
+            .json(&statements::with_step(&step, &std::mem::take(&mut made)))?;
+        next = steps.next().await?;
+    }
+    Ok(Exit::SUCCESS)
 }
 
 fn line(trace: &Trace) -> String {
