@@ -19,7 +19,12 @@ fn underway(world: &World, sleeper: &Sleeper) -> Background {
         "b.json",
     ];
     let agent = in_turn(&[FIX, &sleep, &sleep]);
-    let running = Background::start(world.belayctl(&args).args(["--", "sh", "-c", &agent]));
+    // Whoever runs the tests may be ignoring some signals, and the client would keep doing so.
+    let mut command = world.command("env");
+    command
+        .arg("--default-signal")
+        .arg(world.bin.join("belayctl"));
+    let running = Background::start(command.args(args).args(["--", "sh", "-c", &agent]));
     sleeper.wait_until_running(2);
     assert_eq!(forks_left(world), 2);
     running
