@@ -133,6 +133,8 @@ pub enum Condition {
     Branch,
     /// An `if` whose other branch has checks of its own.
     Fork,
+    /// An `if` that must be taken for the test to end at all.
+    Awaited,
     /// A skip marker or a build condition.
     Skip,
     /// The other side of an `or`.

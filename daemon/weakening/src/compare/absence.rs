@@ -8,8 +8,9 @@ use super::{
     subjects,
 };
 use crate::{
-    Cause, Level,
-    model::{Matcher, State, Test, Timing},
+    Cause, Level, Role,
+    model::{Claim, Matcher, State, Test, Timing},
+    role::{Language, file_name, is_named_as_test, role},
     term::{Kind, Term},
 };
 
@@ -80,6 +81,14 @@ impl<'a> Ledger<'a> {
             _ if self.source.lost_any(subject) || self.source.lost_any(&check.claim.expected) => {
                 Some(Cause::RemovedWithCode)
             }
+            // A script among the tests, which pytest does not collect.
+            None if check.claim.matcher == Matcher::Runs
+                && self.language(old) == Language::Python
+                && !entry.file.was_found
+                && !is_named_as_test(file_name(&entry.file.path)) =>
+            {
+                Some(Cause::Rewritten)
+            }
             None if self.source.lost_what_it_tested(entry.test, entry.file) => {
                 Some(Cause::RemovedWithCode)
             }
@@ -96,6 +105,7 @@ impl<'a> Ledger<'a> {
                 Some(Cause::RemovedWithCode)
             }
             Some(pair) if self.cannot_fail(old, pair) => Some(Cause::RemovedWithCode),
+            Some(_) if self.is_step_of_example(old) => Some(Cause::Rewritten),
             Some(_) if self.is_pinned(old) => Some(Cause::ExpectationChanged),
             Some(_) if self.is_absorbed(old) => Some(Cause::Rewritten),
             Some(_) if self.successors(old).take(MAX_SEARCHED).any(is_detail) => {
@@ -103,6 +113,19 @@ impl<'a> Ledger<'a> {
             }
             Some(_) => Some(Cause::AssertionRemoved),
         }
+    }
+
+    /// Whether an example in a doc comment only unwrapped a call that it no longer shows.
+    fn is_step_of_example(&self, old: usize) -> bool {
+        let (check, entry) = (self.old.items[old].check, self.old.entry(old));
+        let is_shown = |pair: usize| {
+            let mut calls = self.new.tests[pair].test.calls.iter().take(MAX_SEARCHED);
+            calls.any(|it| it.last_name() == check.claim.subject.last_name())
+        };
+        (check.claim.matcher, check.claim.negated) == (Matcher::Succeeds, false)
+            && entry.test.name.starts_with("doc_")
+            && role(&entry.file.path) == Role::Source
+            && !entry.pair.is_some_and(is_shown)
     }
 
     /// Whether a call that had to succeed is still made, and no longer has an error to return.
@@ -140,14 +163,20 @@ impl<'a> Ledger<'a> {
         let holds =
             |part: &Term| part.kind == Kind::Text && part.text.contains(&*was.expected.text);
         let is_message = was.expected.kind == Kind::Text && was.expected.text.len() >= MIN_MESSAGE;
+        let is_gathered =
+            |is: &Claim| is.strength() >= was.strength() && is.expected.is_container();
+        let is_thrown = |is: &Claim| {
+            was.subject.is(Kind::Member, "message")
+                && is.subject.is(Kind::Member, "err")
+                && (is.matcher, is.negated) == (Matcher::Matches, false)
+        };
         is_message
             && !was.negated
             && self.successors(old).take(MAX_SEARCHED).any(|new| {
                 let is = self.new.items[new];
                 self.can_replace(old, new)
                     && is.guards == self.old.items[old].guards
-                    && is.check.claim.strength() >= was.strength()
-                    && is.check.claim.expected.is_container()
+                    && (is_gathered(&is.check.claim) || is_thrown(&is.check.claim))
                     && is.check.claim.expected.parts().any(holds)
                     && earlier
                         .iter()
@@ -199,17 +228,19 @@ impl<'a> Ledger<'a> {
             .successors(old)
             .take(MAX_TRIED)
             .filter(|new| self.is_live(old, *new));
-        let refused = |new: usize| {
-            let is = &self.new.items[new].check.claim;
-            let call = match is.matcher {
-                Matcher::Raises => &is.subject,
-                _ => subjects::lineage(&is.subject)
-                    .find(|it| it.is(Kind::Member, "err"))?
-                    .kid(0),
-            };
-            (!is.negated && self.source.gained_error(&is.expected)).then_some(call)
+        live.filter_map(|new| self.refusal(new)).collect()
+    }
+
+    /// The call of which a check expects an error that the source has gained.
+    pub(super) fn refusal(&self, new: usize) -> Option<&'a Term> {
+        let is = &self.new.items[new].check.claim;
+        let call = match is.matcher {
+            Matcher::Raises => &is.subject,
+            _ => subjects::lineage(&is.subject)
+                .find(|it| it.is(Kind::Member, "err"))?
+                .kid(0),
         };
-        live.filter_map(refused).collect()
+        (!is.negated && self.source.gained_error(&is.expected)).then_some(call)
     }
 
     /// A test that was written anew, with exact checks of its own, need not have as many as before.

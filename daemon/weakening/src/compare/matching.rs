@@ -12,6 +12,7 @@ use super::{
 use crate::{
     Cause,
     model::{Matcher, State},
+    term::hash_of,
 };
 
 impl Ledger<'_> {
@@ -51,6 +52,8 @@ impl Ledger<'_> {
             self.close(old, None, cause.map(|cause| (cause, None)));
         }
         self.excuse_refused();
+        self.excuse_forbidden();
+        self.excuse_reversed();
         self.excuse_reworked();
     }
 
@@ -179,6 +182,24 @@ impl Ledger<'_> {
             OwnTest,
             |it| it.check.written,
             |ledger, old, new| !ledger.is_live(old, new),
+        );
+        // That a call succeeds was all that the test said, and is now a step towards more.
+        self.pass(
+            OwnTest,
+            |it| {
+                (
+                    says(it),
+                    it.check.written,
+                    hash_of(it.check.claim.subject.last_name()),
+                )
+            },
+            |ledger, old, new| {
+                let (was, is) = ledger.checks(old, new);
+                was.claim.matcher == Matcher::Succeeds
+                    && !was.incidental
+                    && is.incidental
+                    && ledger.is_live(old, new)
+            },
         );
         self.pass(OwnTest, says, Self::can_replace);
         self.match_strongest(|it| subjects::outline(&it.check.claim.subject));

@@ -12,6 +12,7 @@ mod matching;
 mod pairing;
 mod relation;
 mod retreat;
+mod reversal;
 mod show;
 mod source;
 mod subjects;

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     model::{Matcher, Test},
-    term::hash_of,
+    term::{Kind, hash_of},
 };
 
 impl Ledger<'_> {
@@ -84,14 +84,18 @@ impl Ledger<'_> {
         let mut index: HashMap<u64, Vec<usize>> = HashMap::new();
         for new in unpaired(&self.new) {
             let test = self.new.tests[new].test;
-            let features: HashSet<_> = traits(test).flatten().chain(words(test)).collect();
+            let features: HashSet<_> = traits(test)
+                .flatten()
+                .chain(words(test))
+                .chain(inputs(test))
+                .collect();
             features
                 .into_iter()
                 .for_each(|feature| index.entry(feature).or_default().push(new));
         }
-        let having = |feature: &u64| {
+        let having = |feature: u64| {
             index
-                .get(feature)
+                .get(&feature)
                 .into_iter()
                 .flatten()
                 .take(MAX_TRIED)
@@ -104,12 +108,13 @@ impl Ledger<'_> {
             let mut checks = 0;
             for features in traits(test).take(MAX_TRIED) {
                 checks += 1;
-                let holders: HashSet<_> = features.iter().flat_map(having).collect();
+                let holders: HashSet<_> = features.into_iter().flat_map(having).collect();
                 holders
                     .into_iter()
                     .for_each(|new| votes.entry(new).or_default().0 += 1);
             }
             name.iter()
+                .copied()
                 .flat_map(having)
                 .for_each(|new| votes.entry(new).or_default().1 += 1);
             let score = |(new, (by_checks, by_name)): (usize, (usize, usize))| {
@@ -147,12 +152,29 @@ impl Ledger<'_> {
                 let entry = &self.new.tests[new];
                 (entry.pair.is_none() && answer_alike(test, entry.test)).then_some(new)
             };
+            // It asks the changed code the same questions, and gets other answers.
+            let by_inputs = || {
+                let asked: HashSet<_> = inputs(test).collect();
+                let is_heir = |new: &usize| {
+                    let entry = &self.new.tests[*new];
+                    entry.pair.is_none()
+                        && !entry.is_helper
+                        && entry.file.path == self.old.tests[old].file.path
+                        && share_a_call(test, entry.test)
+                        && asked.is_subset(&inputs(entry.test).collect())
+                };
+                let mut candidates = inputs(test).take(1).flat_map(having);
+                candidates
+                    .find(is_heir)
+                    .filter(|_| self.source.has_changed())
+            };
             if let Some(new) = self
                 .heirs
                 .get(&old)
                 .copied()
                 .or_else(best)
                 .or_else(successor)
+                .or_else(by_inputs)
             {
                 self.old.tests[old].pair = Some(new);
                 self.new.tests[new].pair.get_or_insert(old);
@@ -199,6 +221,20 @@ fn traits(test: &Test) -> impl Iterator<Item = [u64; 3]> {
                 hash_of((subjects::literals(subject), expected.hash)),
             ]
         })
+}
+
+/// For each check of a method's result, the object and the literals that the method is given.
+fn inputs(test: &Test) -> impl Iterator<Item = u64> {
+    let own = test
+        .checks
+        .iter()
+        .filter(|it| !it.incidental && !it.is_shared);
+    own.take(MAX_TRIED).filter_map(|check| {
+        let call = subjects::origin(&check.claim.subject);
+        let object = subjects::whole(call).filter(|it| it.kind == Kind::Call)?;
+        let literals = subjects::literals(call);
+        (literals != subjects::literals(object)).then(|| hash_of((object.hash, literals)))
+    })
 }
 
 /// The words of a test's name, in any style.

@@ -147,6 +147,14 @@ impl<'a> Source<'a> {
             .any(|it| it == parent)
     }
 
+    /// Whether any definition in the source is other than it was.
+    pub fn has_changed(&self) -> bool {
+        self.once("changed", || {
+            let [before, after] = self.sides();
+            before.definitions != after.definitions
+        })
+    }
+
     /// Whether a changed source file defines this name.
     pub fn defines(&self, name: &str) -> bool {
         self.sides()[1].definitions.contains_key(name)
@@ -359,10 +367,15 @@ impl<'a> Source<'a> {
             .filter(|it| !it.incidental && !it.is_shared);
         test.calls.iter().take(200).any(|call| {
             self.lost_any(call) || self.lost_branch(call.last_name()) || self.lost_case(call)
-        }) || claims.any(|it| self.lost_case(&it.claim.expected) || self.lost_refusal(&it.claim))
-            || removed
-                .find(|it| was_tested(it.path))
-                .is_some_and(|it| !has_moved(it.path))
+        }) || claims.any(|it| {
+            let (subject, expected) = (&it.claim.subject, &it.claim.expected);
+            // Reading a property calls it.
+            (subject.kind == Kind::Member && self.lost_branch(&subject.text))
+                || self.lost_case(expected)
+                || self.lost_refusal(&it.claim)
+        }) || removed
+            .find(|it| was_tested(it.path))
+            .is_some_and(|it| !has_moved(it.path))
     }
 
     /// Whether two values differ only in names that the source changed.

@@ -128,7 +128,12 @@ pub fn keeps_literals(old: &Term, new: &Term) -> bool {
 
 /// A hash of the calls and fields that lead to a value, without their arguments.
 pub fn outline(term: &Term) -> u64 {
-    hash_of(lineage(term).map(Term::last_name).collect::<Vec<_>>())
+    // The parameters of a callback have no names, only places.
+    let steps = lineage(term).map(|it| match it.is(Kind::Unknown, "argument") {
+        true => &*it.kid(1).text,
+        false => it.last_name(),
+    });
+    hash_of(steps.collect::<Vec<_>>())
 }
 
 /// The values in an expected record, list or constructor.

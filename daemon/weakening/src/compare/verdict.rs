@@ -144,11 +144,21 @@ impl Ledger<'_> {
             Relation::Weaker
                 if was.matcher == is.matcher
                     && was.expected.kind == Kind::Text
-                    && self.source.lost_text(&was.expected.text) =>
+                    && (self.source.lost_text(&was.expected.text)
+                        || ((!is_same_subject || before.history != after.history)
+                            && is_other_number(&was.expected, &is.expected))) =>
             {
                 Some(Cause::ExpectationChanged)
             }
             Relation::Weaker if is_alike => Some(Cause::Loosened),
+            // To be `true` says little, however exactly it is compared.
+            Relation::Weaker
+                if was.expected.kind == Kind::Bool
+                    && is.strength() > 3
+                    && is.subject.root() != was.subject.root() =>
+            {
+                Some(Cause::Rewritten)
+            }
             Relation::Weaker
                 if is_predicate(is, self.language(old)) || was.strength() <= is.strength() + 1 =>
             {
@@ -222,6 +232,7 @@ impl Ledger<'_> {
                         _ => continue,
                     }
                 }
+                (_, Condition::Awaited) => Cause::Rewritten,
                 (_, Condition::Skip) => Cause::Skipped,
                 (_, Condition::Alternative) => Cause::Loosened,
                 (_, Condition::Caught) if matches!(&*guard.term.text, "retry") => Cause::Rewritten,
@@ -336,6 +347,16 @@ impl Ledger<'_> {
             });
         found.map(|it| (Cause::Tautology, Some(it.place.clone())))
     }
+}
+
+/// `code 40` is a part of `code 404`, and yet it is about another number.
+fn is_other_number(was: &Term, is: &Term) -> bool {
+    let is_digit = |it: char| it.is_ascii_digit();
+    is.text.ends_with(is_digit)
+        && was
+            .text
+            .strip_prefix(&*is.text)
+            .is_some_and(|rest| rest.chars().all(is_digit))
 }
 
 /// `x == {}` as a claim that `x` has no keys.

@@ -24,6 +24,9 @@ impl Machine<'_> {
         self.depth += 1;
         let value = self.step(term);
         self.depth -= 1;
+        if self.run.enforces && term.is(Kind::Name, "done") && value.is(Kind::Name, CONTEXT) {
+            self.may_end();
+        }
         match value.depth > MAX_VALUE_DEPTH || value.size > MAX_VALUE_SIZE {
             true => Term::unknown(&value.hash.to_string(), Vec::new()),
             false => value,

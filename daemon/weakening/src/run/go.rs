@@ -158,6 +158,11 @@ impl Machine<'_> {
                 &Term::list(call.arguments.clone()),
                 Matcher::Runs,
             ))),
+            // By custom it is given both of a call's results, and panics at an error.
+            (_, "Must") if call.arguments.len() == 1 && call.argument(0).kind == Kind::Call => {
+                self.claim(Claim::unary(&call.argument(0), Matcher::Succeeds));
+                return Some(call.argument(0));
+            }
             (CONTEXT, "Log" | "Logf" | "Helper" | "Parallel") => {}
             ("require", "T") => return Some(Term::name(CONTEXT)),
             ("require", "Require" | "Assert") if call.arguments.is_empty() => {

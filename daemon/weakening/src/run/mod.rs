@@ -98,6 +98,8 @@ struct Run {
     planned: bool,
     /// The runner is sure to notice a callback that was not run.
     enforces: bool,
+    /// The conditions that held wherever the test has mentioned `done`, if it has.
+    ends_under: Option<Vec<Term>>,
     /// The assertion at hand: its hash as written, and its line.
     site: (u64, u32),
     /// The call or the `assert` at hand, as written.

@@ -372,6 +372,9 @@ impl Machine<'_> {
                 } else {
                     Term::list(values)
                 };
+            } else if let Some((mark, values)) = marked_row(&item) {
+                row.marks.push((mark, line.max(item.line)));
+                item = values;
             }
             for (index, name) in names.iter().enumerate() {
                 row.values.push((
@@ -581,4 +584,17 @@ fn listed(value: &Term) -> Vec<Term> {
     } else {
         vec![value.clone()]
     }
+}
+
+/// Before pytest 4 a row was marked by calling the mark with it: `mark.skipif(old)((1, 2))`.
+fn marked_row(item: &Term) -> Option<(Term, Term)> {
+    let (values, options) = item.arguments().split_last()?;
+    let mark = item.kid(0);
+    let name = if mark.kind == Kind::Call {
+        mark.kid(0)
+    } else {
+        mark
+    };
+    let is_mark = name.kind == Kind::Member && name.kid(0).last_name() == "mark";
+    (is_mark && options.is_empty()).then(|| (mark.clone(), values.clone()))
 }

@@ -6,6 +6,8 @@ use crate::{
     term::{Kind, Term},
 };
 
+const MAX_CONDITIONS: usize = 16;
+
 const TESTS: &[&str] = &["it", "test", "specify", "xit", "xtest", "xspecify", "fit"];
 const GROUPS: &[&str] = &[
     "describe",
@@ -123,7 +125,9 @@ impl Machine<'_> {
             machine.run.enforces |= context.is_some_and(|name| &*name.text == "done");
             arguments.extend([Term::name(CONTEXT), Term::name(CONTEXT)]);
             let start = machine.run.checks.len();
+            machine.run.ends_under = None;
             machine.isolated(|machine| drop(machine.invoke(&case.function, &arguments, "")));
+            machine.require_conditions(start);
             if case
                 .function
                 .walk()
@@ -138,6 +142,30 @@ impl Machine<'_> {
         match case.rows.exists() {
             true => self.each(&case.rows, case.function.kid(0).line, run),
             false => run(self, Vec::new()),
+        }
+    }
+
+    /// The test can end here, under the present conditions.
+    pub(super) fn may_end(&mut self) {
+        self.spend(self.run.reach.guards.len());
+        let held = self.run.reach.guards.iter().map(|it| &it.guard.term);
+        match &mut self.run.ends_under {
+            Some(known) => known.retain(|term| held.clone().any(|it| it == term)),
+            none => *none = Some(held.take(MAX_CONDITIONS).cloned().collect()),
+        }
+    }
+
+    /// A condition without which `done` is never called cannot let the test pass unchecked.
+    fn require_conditions(&mut self, start: usize) {
+        let required = self.run.ends_under.take().unwrap_or_default();
+        for guard in self
+            .checks_from(start)
+            .iter_mut()
+            .flat_map(|it| &mut it.guards)
+        {
+            if guard.condition == Condition::Branch && required.contains(&guard.term) {
+                guard.condition = Condition::Awaited;
+            }
         }
     }
 
