@@ -84,7 +84,12 @@ impl Retreat {
 
     /// Whether a value gives or expects a literal or an option that only a lost branch knew of.
     pub fn touches(&self, value: &Term) -> bool {
-        let quotes = |text: &str| self.messages.iter().any(|it| text.contains(&**it));
+        let quotes = |pattern: &str| {
+            let plain = pattern.replace('\\', "");
+            self.messages
+                .iter()
+                .any(|it| pattern.contains(&**it) || plain.contains(&**it))
+        };
         !self.words.is_empty()
             && value.parts().any(|part| match part.kind {
                 Kind::Text => self.words.contains(&part.text) || quotes(&part.text),

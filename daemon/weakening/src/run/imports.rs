@@ -145,6 +145,7 @@ impl Machine<'_> {
             _ if self.language == Language::Rust || specifier.starts_with('.') => return None,
             "assert" | "node:assert" => Term::name("assert").member("legacy"),
             "assert/strict" | "node:assert/strict" | "uvu/assert" => Term::name("assert"),
+            "should" => Term::name("should"),
             "tap" => Term::name(CONTEXT),
             _ if RUNNERS.contains(&specifier) => Term::name("test"),
             _ if QUALIFIED.contains(&last) => Term::name(last),
