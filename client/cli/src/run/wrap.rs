@@ -40,7 +40,7 @@ pub async fn wrap(cx: &mut Context, Wrap { preset, run }: Wrap) -> Result<Exit> 
     // A dry run is in no trace, so it has no steps to cut.
     if run.dry_run {
         let program = (run.command.first()).and_then(|it| Path::new(it).file_name()?.to_str());
-        let name = preset.as_deref().or(program).unwrap_or_default();
+        let name = preset.preset.as_deref().or(program).unwrap_or_default();
         if PRESETS.iter().any(|it| it.eq_ignore_ascii_case(name)) {
             return Err(Error::Usage {
                 message: "a dry run has no steps, so the agent's calls would go undecided".into(),
