@@ -28,7 +28,9 @@ pub struct Global {
     pub json: bool,
 }
 
+// Deferred, so that a step does not pay for building every other command's flags.
 #[derive(Debug, Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Run a command in the sandbox, as one step of the workspace's current trace
     Run(Box<Run>),
