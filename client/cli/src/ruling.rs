@@ -1,6 +1,6 @@
 //! Rulings and questions: the words and the JSON.
 
-use belay_sdk::v1::{Answer, Approval, Decision, FiredRule, Origin, Ruling, Step};
+use belay_sdk::v1::{Action, Answer, Approval, Decision, FiredRule, Origin, Ruling, Step};
 use serde_json::{Value, json};
 
 use crate::{
@@ -18,7 +18,8 @@ pub fn is_refused(step: &Step) -> bool {
         Decision::Ask => !matches!(ruling.answer(), Answer::Allow | Answer::Always),
         other => other == Decision::Deny,
     };
-    step.action() == belay_sdk::v1::Action::Run && step.ruling.as_ref().is_some_and(is_refusal)
+    matches!(step.action(), Action::Run | Action::Call)
+        && step.ruling.as_ref().is_some_and(is_refusal)
 }
 
 pub fn to_json(ruling: &Ruling) -> Value {
