@@ -1,0 +1,62 @@
+use std::{io, path::PathBuf, sync::Arc};
+
+use crate::CardId;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    /// The request is wrong whatever the board holds.
+    #[error("{0}")]
+    Invalid(String),
+    #[error("there is no card {0}")]
+    NoCard(String),
+    #[error("several cards start with {0}; give more of the id")]
+    Ambiguous(String),
+    /// The request breaks a rule, given what the board holds: a cycle, a title that is open.
+    #[error("{0}")]
+    Refused(String),
+    /// The board or a card has no room: cards, notes, follow-ups, hops.
+    #[error("{0}")]
+    Limit(String),
+    #[error("token {token} does not hold card {card}: {why}")]
+    LostClaim {
+        card: CardId,
+        token: u64,
+        why: String,
+    },
+    #[error("the board {} is open in another process", .0.display())]
+    InUse(PathBuf),
+    #[error("the board {} is of version {version}, from a newer Belay; upgrade to open it", path.display())]
+    Newer { path: PathBuf, version: u32 },
+    #[error(
+        "the board {} is damaged at byte {offset}: {why}. It was left as it is; restore it from a \
+         backup, or keep a copy and cut it to {offset} bytes, which drops the later changes",
+        path.display()
+    )]
+    Corrupt {
+        path: PathBuf,
+        offset: u64,
+        why: String,
+    },
+    #[error("cannot {doing} the board {}: {cause}", path.display())]
+    Io {
+        doing: &'static str,
+        path: PathBuf,
+        cause: Arc<io::Error>,
+    },
+}
+
+impl Error {
+    pub(crate) fn no_card(id: &str) -> Self {
+        Self::NoCard(quoted(id))
+    }
+}
+
+/// Someone else's text, short and with no control character, for a message.
+pub(crate) fn quoted(text: &str) -> String {
+    match text.char_indices().nth(60) {
+        Some((end, _)) => format!("{:?}…", &text[..end]),
+        None => format!("{text:?}"),
+    }
+}

@@ -1,0 +1,24 @@
+//! The board: cards, and the claims that workers hold on them.
+//!
+//! [`Board`] is the contract that every back end keeps.
+
+mod board;
+mod card;
+mod error;
+mod gate;
+mod id;
+pub mod limits;
+mod list;
+mod request;
+mod wait;
+mod who;
+
+pub use board::{Added, Board, Change, Changes, Claimed, Counts, Listener, Page};
+pub use card::{Card, Claim, Event, Happened, Note, Work};
+pub use error::{Error, Result};
+pub use gate::{Gate, GateResult, GateStatus};
+pub use id::CardId;
+pub use list::List;
+pub use request::{Dependency, Draft, Edit, Filter, Outcome, Past, Query, Release};
+pub use wait::{Bell, Wait};
+pub use who::{Actor, Origin};
