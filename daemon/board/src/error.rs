@@ -1,4 +1,8 @@
-use std::{io, path::PathBuf, sync::Arc};
+use std::{
+    io,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use crate::CardId;
 
@@ -30,14 +34,15 @@ pub enum Error {
     #[error("the board {} is of version {version}, from a newer Belay; upgrade to open it", path.display())]
     Newer { path: PathBuf, version: u32 },
     #[error(
-        "the board {} is damaged at byte {offset}: {why}. It was left as it is; restore it from a \
-         backup, or keep a copy and cut it to {offset} bytes, which drops the later changes",
-        path.display()
+        "the board {} is damaged at byte {offset}: {why}. It was left as it is; restore it from a backup{}",
+        path.display(),
+        if *can_cut { ", or keep a copy and cut it to that length, which drops the later changes" } else { "" }
     )]
     Corrupt {
         path: PathBuf,
         offset: u64,
         why: String,
+        can_cut: bool,
     },
     #[error("cannot {doing} the board {}: {cause}", path.display())]
     Io {
@@ -48,6 +53,18 @@ pub enum Error {
 }
 
 impl Error {
+    pub(crate) fn io(doing: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self {
+        move |cause| Self::Io {
+            doing,
+            path: path.into(),
+            cause: Arc::new(cause),
+        }
+    }
+
+    pub(crate) fn missing(id: CardId) -> Self {
+        Self::no_card(&id.to_string())
+    }
+
     pub(crate) fn no_card(id: &str) -> Self {
         Self::NoCard(quoted(id))
     }

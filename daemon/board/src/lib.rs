@@ -1,21 +1,27 @@
 //! The board: cards, and the claims that workers hold on them.
 //!
-//! [`Board`] is the contract that every back end keeps.
+//! [`Board`] is the contract that every back end keeps, and [`rules`] is what they share.
+//! [`FileBoard`] keeps a board in one file.
 
 mod board;
 mod card;
 mod error;
+mod exchange;
+mod file;
 mod gate;
 mod id;
 pub mod limits;
 mod list;
 mod request;
+pub mod rules;
 mod wait;
 mod who;
 
 pub use board::{Added, Board, Change, Changes, Claimed, Counts, Listener, Page};
 pub use card::{Card, Claim, Event, Happened, Note, Work};
 pub use error::{Error, Result};
+pub use exchange::{Format, Imported, export, import};
+pub use file::{Clock, FileBoard, Options, Reading};
 pub use gate::{Gate, GateResult, GateStatus};
 pub use id::CardId;
 pub use list::List;

@@ -16,6 +16,8 @@ pub const DEPENDENCIES: usize = 256;
 pub const NOTE: usize = 16 << 10;
 /// All of a card's notes, each counted as at least 1 KiB.
 pub const NOTES: usize = 1 << 20;
+/// The same with the notes of releases, which have room of their own.
+pub const ALL_NOTES: usize = NOTES + NOTES / 2;
 /// Agents' share of [`NOTES`], so that they cannot crowd out a person.
 pub const AGENT_NOTES: usize = NOTES / 4;
 /// A card keeps its first event and the latest ones.
@@ -34,6 +36,8 @@ pub const DEFAULT_LEASE: Duration = Duration::from_secs(20 * 60);
 pub const SHORTEST_LEASE: Duration = Duration::from_millis(100);
 pub const LONGEST_LEASE: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 
+/// In one search.
+pub const WORDS: usize = 32;
 /// Cards in one page, or changes in one answer.
 pub const PAGE: usize = 1000;
 /// How many changes a watcher may fall behind.

@@ -42,6 +42,7 @@ pub enum Dependency {
 pub struct Past {
     pub id: Option<CardId>,
     pub created: Option<i64>,
+    /// Those whose time is 0 get that of the import.
     pub notes: Vec<Note>,
 }
 
@@ -134,7 +135,8 @@ pub struct Query {
     /// A card needs all of these.
     pub labels: Vec<String>,
     pub assignee: Option<String>,
-    /// Each word has to be in the id, title, body, labels or notes, in any letter case.
+    /// Each word has to be in the title, body, labels or notes, in any letter case, or be six or
+    /// more digits of the id.
     pub text: String,
     /// The `next` of the page before.
     pub after: Option<String>,
