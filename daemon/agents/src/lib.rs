@@ -2,6 +2,7 @@
 //! or starts a process.
 
 pub mod effect;
+mod headless;
 pub mod hook;
 pub mod login;
 pub mod preset;

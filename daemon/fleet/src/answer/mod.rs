@@ -1,6 +1,32 @@
 //! What a reviewer's or a scout's agent answers.
 
+mod find;
+mod review;
+mod split;
+
+use std::hash::{BuildHasher, RandomState};
+
+pub use review::review;
+pub use split::split;
+
 pub const MAX_CLAUSES: usize = 12;
+
+/// How much of the end of an agent's output is searched.
+pub const MAX_BYTES: usize = 256 << 10;
+
+/// Why an answer is refused. It quotes nothing of the answer, so it can go in the next prompt.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(String);
+
+fn refuse<T>(why: impl Into<String>) -> Result<T, Error> {
+    Err(Error(why.into()))
+}
+
+/// Made for each pass, so that no file or card that the agent quotes can hold an answer.
+pub fn nonce() -> String {
+    format!("{:016x}", RandomState::new().hash_one(0))
+}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Review {

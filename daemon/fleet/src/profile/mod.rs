@@ -1,8 +1,21 @@
 //! What a worker is: Markdown with front matter.
 
-use std::{path::PathBuf, time::Duration};
+mod front;
+mod keys;
 
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use belay_agents::Agent;
+use globset::{Glob, GlobBuilder};
 use serde::Deserialize;
+
+use crate::Schedule;
+
+const PROMPT: &str = "{prompt}";
+const OUTPUT: &str = "{output}";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -30,6 +43,7 @@ pub enum Success {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Grants {
     pub allow_net: Vec<String>,
+    /// Absolute, once the profile is in a crew.
     pub allow_read: Vec<PathBuf>,
     pub env: Vec<String>,
     pub allow_rules: Vec<String>,
@@ -62,6 +76,8 @@ pub struct Profile {
     pub lease: Duration,
     /// Whether Belay pushes the branch of a card that this worker moves to done.
     pub publish: bool,
+    /// If set, it works only from each of these times until it runs out of work.
+    pub schedule: Option<Schedule>,
     /// It writes SARIF to the file that `{output}` stands for, or else to stdout.
     pub scanner: Vec<String>,
     /// Globs for the files that configure the scanner. A re-scan has them as they were at the base.
@@ -79,4 +95,59 @@ impl Role {
             Self::Scanner => "scanner",
         }
     }
+}
+
+/// How to start an agent on one prompt.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Invocation {
+    pub argv: Vec<String>,
+    pub stdin: Option<String>,
+}
+
+impl Profile {
+    pub fn invocation(&self, prompt: &str) -> Invocation {
+        let mut argv = self.agent.clone();
+        if let Some((program, arguments)) = self.agent.split_first() {
+            let name = Path::new(program).file_name().and_then(|it| it.to_str());
+            let preset = self.preset.as_deref().or(name).and_then(Agent::named);
+            let added = preset.map_or(Vec::new(), |it| it.headless(arguments));
+            argv.splice(1..1, added.into_iter().map(String::from));
+        }
+        // Only a whole word, so that a card's text never becomes part of a script.
+        let mut stdin = Some(prompt.to_owned());
+        for word in argv.iter_mut().skip(1).filter(|it| *it == PROMPT) {
+            *word = prompt.replace('\0', "\u{fffd}");
+            stdin = None;
+        }
+        Invocation { argv, stdin }
+    }
+
+    /// The scanner's command, and whether it writes to `output` rather than to stdout.
+    pub fn scan_command(&self, output: &str) -> (Vec<String>, bool) {
+        let argv = self.scanner.iter().map(|it| it.replace(OUTPUT, output));
+        let writes_file = self.scanner.iter().any(|it| it.contains(OUTPUT));
+        (argv.collect(), writes_file)
+    }
+
+    /// `path` is relative to the workspace.
+    pub fn is_scanner_setting(&self, path: impl AsRef<Path>) -> bool {
+        let mut globs = self.scanner_settings.iter().flat_map(|it| glob(it));
+        globs.any(|glob| {
+            let matcher = glob.compile_matcher();
+            path.as_ref().ancestors().any(|it| matcher.is_match(it))
+        })
+    }
+}
+
+/// As in `.gitignore`, one with a slash before its end starts at the workspace.
+fn glob(pattern: &str) -> Result<Glob, globset::Error> {
+    let pattern = pattern.trim_end_matches('/');
+    let pattern = match pattern.contains('/') {
+        true => pattern
+            .trim_start_matches("./")
+            .trim_start_matches('/')
+            .into(),
+        false => format!("**/{pattern}"),
+    };
+    GlobBuilder::new(&pattern).literal_separator(true).build()
 }
