@@ -7,6 +7,7 @@ use super::{
     fields::{self, Field},
     invalid,
     row::{self, Row, Rows},
+    write::HEADING,
 };
 use crate::{List, Result, limits};
 
@@ -48,7 +49,7 @@ pub(super) fn read(text: &str, rows: &mut Rows) -> Result<()> {
         };
         reader.line(line, number)?;
     }
-    if reader.rows.is_empty() {
+    if reader.rows.is_empty() && text.trim() != HEADING {
         return Err(invalid(
             "it has no checklist; write each card as - [ ] TITLE",
         ));

@@ -1,5 +1,7 @@
 //! What Belay and other trackers call a card's fields, and their values.
 
+use std::{collections::HashMap, sync::LazyLock};
+
 use crate::List;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,16 +68,20 @@ const NAMES: [(Field, &str); 15] = [
 /// A field, and how far down its names this one is.
 pub(super) type Column = (Field, usize);
 
+static COLUMNS: LazyLock<HashMap<&str, Column>> = LazyLock::new(|| {
+    let ranked = |(field, names): (_, &'static str)| {
+        names.split(' ').zip((0..).map(move |rank| (field, rank)))
+    };
+    NAMES.into_iter().flat_map(ranked).collect()
+});
+
 pub(super) fn column(name: &str) -> Option<Column> {
     let name = match name.trim() {
         "#" => "number".into(),
         long if long.len() > 64 => return None,
         name => letters(name),
     };
-    let rank = |names: &str| names.split(' ').position(|known| known == name);
-    NAMES
-        .iter()
-        .find_map(|(field, names)| Some((*field, rank(names)?)))
+    COLUMNS.get(name.as_str()).copied()
 }
 
 /// `In Progress`, `in_progress` and `🚧 In progress (3)` are all `inprogress`.
@@ -100,7 +106,7 @@ pub(super) fn list(status: &str) -> Option<List> {
         ),
         (
             List::Review,
-            "review inreview codereview needsreview readyforreview triage qa testing",
+            "review inreview codereview needsreview readyforreview triage",
         ),
         (
             List::InProgress,
@@ -139,7 +145,11 @@ pub(super) fn priority(value: &str) -> Option<i32> {
     let zeros = [".0", ".00", ",0", ",00"];
     let whole = zeros.iter().find_map(|zeros| value.strip_suffix(zeros));
     match value.as_bytes() {
-        [b'P' | b'p', level @ b'0'..=b'4'] => Some(2 - i32::from(level - b'0')),
+        [b'P' | b'p', level @ b'0'..=b'4', rest @ ..]
+            if !rest.first().is_some_and(u8::is_ascii_digit) =>
+        {
+            Some(2 - i32::from(level - b'0'))
+        }
         _ => {
             (whole.unwrap_or(value).replace('−', "-").parse().ok()).or_else(|| among(&WORDS, value))
         }

@@ -15,16 +15,27 @@ use super::{
     row::{self, Row, Rows},
     write::{MAGIC, VERSION},
 };
-use crate::{Actor, Note, Result, limits, rules::tidy};
+use crate::{Actor, Note, Result, error::quoted, limits, rules::tidy};
 
 /// Cards are parsed one at a time, since a parsed value takes many times its text.
 const CARD: usize = 8 << 20;
 
 #[derive(Deserialize)]
-struct Document<'a> {
+struct Stamp<'a> {
+    #[serde(borrow)]
     format: Option<&'a RawValue>,
     version: Option<&'a RawValue>,
-    #[serde(borrow, alias = "issues", alias = "items", alias = "tasks")]
+}
+
+#[derive(Deserialize)]
+struct Document<'a> {
+    #[serde(
+        borrow,
+        alias = "issues",
+        alias = "items",
+        alias = "tasks",
+        alias = "data"
+    )]
     cards: Option<Many<'a>>,
     /// Trello's.
     lists: Option<Many<'a>>,
@@ -38,8 +49,10 @@ pub(super) fn read(text: &str, rows: &mut Rows) -> Result<()> {
         let (cards, lists) = match value.get().as_bytes()[0] {
             b'[' => (serde_json::from_str(value.get()).map_err(syntax)?, None),
             b'{' => {
+                serde_json::from_str::<Stamp>(value.get())
+                    .map_err(syntax)?
+                    .check()?;
                 let document: Document = serde_json::from_str(value.get()).map_err(syntax)?;
-                document.check_version()?;
                 (document.cards.unwrap_or(Many(vec![value])), document.lists)
             }
             _ => {
@@ -67,8 +80,8 @@ pub(super) fn read(text: &str, rows: &mut Rows) -> Result<()> {
     Ok(())
 }
 
-impl Document<'_> {
-    fn check_version(&self) -> Result<()> {
+impl Stamp<'_> {
+    fn check(&self) -> Result<()> {
         let is_ours = self
             .format
             .is_some_and(|format| format.get().trim_matches('"') == MAGIC);
@@ -116,13 +129,20 @@ fn fill(
     if let Some(list) = from.or(trello.map(String::as_str)) {
         row.set((Field::List, 0), list);
     }
-    if members.get("work").is_some_and(Value::is_object) && !row_is_done(&members) {
+    if members.get("work").is_some_and(Value::is_object)
+        && members.get("list").is_none_or(|list| list != "done")
+    {
         rows.warn(format!(
             "{}: its branch and gate results are left out; only a worker records those",
             row.place
         ));
     }
     for (name, value) in &members {
+        // Jira wraps its comments.
+        let value = value
+            .get("comments")
+            .filter(|_| name == "comment")
+            .unwrap_or(value);
         let values = value
             .as_array()
             .map_or(std::slice::from_ref(value), Vec::as_slice);
@@ -144,10 +164,6 @@ fn fill(
     }
 }
 
-fn row_is_done(members: &Map<String, Value>) -> bool {
-    members.get("list").is_some_and(|list| list == "done")
-}
-
 fn set(row: &mut Row, column: Column, name: &str, value: &Value) -> Result<()> {
     match (column.0, value) {
         (Field::Stamped, _) => {}
@@ -165,7 +181,7 @@ fn set(row: &mut Row, column: Column, name: &str, value: &Value) -> Result<()> {
             let text = text(value).ok_or_else(|| {
                 invalid(format!(
                     "its {} is not text or a list of texts",
-                    crate::error::quoted(name)
+                    quoted(name)
                 ))
             })?;
             row.set(column, &text);
@@ -194,9 +210,10 @@ fn member<'a>(value: &'a Value, names: &[&str]) -> Option<&'a Value> {
 }
 
 fn note(value: &Value) -> Option<Note> {
-    let said = member(value, &["text", "body"])?
+    let said = member(value, &["text", "body"])?;
+    let said = said
         .as_str()
-        .filter(|text| !text.trim().is_empty())?;
+        .map_or_else(|| document_text(said), String::from);
     let by = member(value, &["by", "author", "user"])
         .and_then(text)
         .unwrap_or_default();
@@ -208,8 +225,9 @@ fn note(value: &Value) -> Option<Note> {
         by: Actor::Imported {
             name: tidy::name("the author", name).unwrap_or_default(),
         },
-        text: said.into(),
+        text: said,
     })
+    .filter(|note| !note.text.trim().is_empty())
 }
 
 /// The text of one of Jira's documents, a block to a line. The parser bounds its depth.

@@ -79,6 +79,8 @@ impl Names {
         if items.iter().any(|item| !item.needs.is_empty()) {
             let rows = || items.iter().zip(0..);
             let ids = rows().flat_map(|(item, row)| item.names.iter().map(move |name| (name, row)));
+            let own = rows().filter_map(|(item, row)| Some((item.draft.past.id?.to_string(), row)));
+            names.extend(own);
             for (name, row) in ids.chain(rows().map(|(item, row)| (&item.draft.title, row))) {
                 names.entry(spelling(name)).or_insert(row);
             }

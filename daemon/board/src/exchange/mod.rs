@@ -38,7 +38,11 @@ impl Format {
     fn of_text(text: &str) -> Self {
         let starts_as_json = text.trim_start().starts_with(['{', '[']);
         let mut lines = text.lines().filter(|line| !line.trim().is_empty());
-        match lines.clone().next().is_some_and(checklist::is_item) {
+        match lines
+            .clone()
+            .next()
+            .is_some_and(|line| line == write::HEADING || checklist::is_item(line))
+        {
             true => Self::Markdown,
             false if starts_as_json => Self::Json,
             // A cell may hold a checklist.

@@ -98,14 +98,15 @@ impl Row {
             .cloned()
             .chain(self.all(Field::Notes).map(note));
         let gates = self.all(Field::Gates).flat_map(fields::gates).take(CELLS);
-        let is_named = |name: &&str| !name.eq_ignore_ascii_case("unassigned");
+        let id = self.all(Field::Id).find_map(|id| id.parse().ok());
+        // In Belay's own files, which have its ids, a value is always what it says.
+        let is_named = |name: &&str| id.is_some() || !name.eq_ignore_ascii_case("unassigned");
         // A bare number means something else in the next file.
         let is_lasting = |key: &&str| {
             !key.trim_start_matches('#')
                 .bytes()
                 .all(|byte| byte.is_ascii_digit())
         };
-        let id = self.all(Field::Id).find_map(|id| id.parse().ok());
         tidy::draft(Draft {
             title: self.first(Field::Title).unwrap_or_default().into(),
             body: self.raw(Field::Body).next().unwrap_or_default().into(),
@@ -178,11 +179,11 @@ impl Rows {
         let draft =
             (row.draft(self)).map_err(|error| invalid(format!("{}: {error}", row.place)))?;
         let needs = |field, must| row.all(field).map(move |name| (name.to_owned(), must));
-        let (links, urls): (Vec<_>, Vec<_>) =
+        let (keys, urls): (Vec<_>, Vec<_>) =
             row.all(Field::Key).partition(|key| !key.contains("://"));
         self.items.push(Item {
             draft,
-            names: links
+            names: keys
                 .into_iter()
                 .chain(row.all(Field::Id))
                 .chain(urls)

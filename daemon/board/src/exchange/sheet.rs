@@ -13,6 +13,8 @@ use crate::Result;
 
 /// How far down the header is looked for, in rows and in bytes.
 const PREAMBLE: (usize, u64) = (20, 256 << 10);
+/// As many as Excel has.
+const COLUMNS: usize = 16_384;
 /// A last row of our own. An unclosed quote swallows it, which the parser would not say.
 const END: &str = "\n\0";
 
@@ -39,6 +41,11 @@ pub(super) fn read(text: &str, rows: &mut Rows) -> Result<()> {
         .skip(header.row)
         .map(|record| record.map_err(|error| invalid(error.to_string())));
     let names = records.next().transpose()?.unwrap_or_default();
+    if names.len() > COLUMNS {
+        return Err(invalid(format!(
+            "it has more than {COLUMNS} columns; drop some"
+        )));
+    }
     let mut columns: Vec<_> = names.iter().map(fields::column).collect();
     if !columns
         .iter()

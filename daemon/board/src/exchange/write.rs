@@ -9,6 +9,7 @@ use crate::{Card, List, Work};
 
 pub(super) const MAGIC: &str = "belay-board";
 pub(super) const VERSION: u64 = 1;
+pub(super) const HEADING: &str = "# Board";
 
 pub fn export(cards: &[Card], format: Format) -> Vec<u8> {
     match format {
@@ -115,7 +116,7 @@ fn to_csv(cards: &[Card]) -> csv::Result<Vec<u8>> {
 }
 
 fn to_markdown(cards: &[Card]) -> String {
-    let mut text = String::from("# Board\n");
+    let mut text = format!("{HEADING}\n");
     for list in List::ALL {
         let mut cards = cards.iter().filter(|card| resting(card) == list).peekable();
         if cards.peek().is_some() {

@@ -3,12 +3,12 @@
 use std::{
     cmp::Reverse,
     collections::{BTreeMap, BTreeSet, HashMap},
-    hash::{BuildHasher, RandomState},
-    iter, mem,
+    mem,
     ops::Bound,
     sync::Arc,
 };
 
+use super::queues::{Queue, Queues};
 use crate::{
     Card, CardId, Counts, Error, Filter, List, Result,
     error::quoted,
@@ -33,25 +33,48 @@ pub(super) struct Cards {
     counts: Counts,
     leases: BTreeSet<(i64, Slot)>,
     dependents: BTreeSet<(CardId, Slot)>,
-    /// Ready cards, under the hash of each [`Queue`] that they stand in.
-    queues: BTreeSet<(u64, Rank)>,
-    hasher: RandomState,
+    ready: BTreeSet<(Queue, Rank)>,
+    queues: Queues,
     /// A card has become ready since this was last cleared.
     pub stirred: bool,
 }
 
-/// Ready cards that are alike to every filter. A claim compares the heads of a few queues, so it
-/// never passes over cards that do not fit.
-#[derive(Hash)]
-struct Queue<'a> {
-    list: List,
-    has_work: bool,
-    assignee: Option<&'a str>,
-    /// `None` for every card, and empty for those without a label.
-    label: Option<&'a str>,
-}
-
 impl Cards {
+    /// What a `push` of each would give. Trees are built much faster from a sorted run.
+    pub fn new(slots: Vec<Arc<Card>>) -> Self {
+        let each = || slots.iter().zip(0..);
+        let open = slots.iter().filter(|card| card.list != List::Done);
+        let dependents =
+            each().flat_map(|(card, slot)| card.dependencies.iter().map(move |&on| (on, slot)));
+        let mut cards = Self {
+            ids: each().map(|(card, slot)| (card.id, slot)).collect(),
+            open_titles: HashMap::with_capacity(slots.len()),
+            keys: (slots
+                .iter()
+                .filter_map(|card| Some((card.key.clone()?, card.id))))
+            .collect(),
+            listed: each()
+                .map(|(card, slot)| (card.list, rank(card, slot)))
+                .collect(),
+            leases: (each().filter_map(|(card, slot)| Some((card.claim.as_ref()?.expires, slot))))
+                .collect(),
+            dependents: dependents.collect(),
+            ..Self::default()
+        };
+        (cards.open_titles).extend(open.map(|card| (tidy::folded(&card.title), card.id)));
+        (slots.iter()).for_each(|card| cards.counts.0[card.list as usize] += 1);
+        cards.slots = slots;
+        let ready = (cards.slots.iter().zip(0..)).filter(|(card, _)| rules::is_ready(card, &cards));
+        let queued = ready.flat_map(|(card, slot)| {
+            cards
+                .queues
+                .of_card(card)
+                .map(move |queue| (queue, rank(card, slot)))
+        });
+        cards.ready = queued.collect();
+        cards
+    }
+
     pub fn slot(&self, id: CardId) -> Result<Slot> {
         self.ids.get(&id).copied().ok_or_else(|| Error::missing(id))
     }
@@ -93,35 +116,19 @@ impl Cards {
             let slot = self.slot(id).ok()?;
             return (fits(slot) && rules::is_ready(self.at(slot), self)).then_some(slot);
         }
-        let mut labels: Vec<_> = filter.labels.iter().map(|label| Some(&**label)).collect();
-        labels.extend(filter.unlabelled.then_some(Some("")));
-        labels.extend(labels.is_empty().then_some(None));
-        let names = iter::once(&filter.worker).chain(&filter.aliases);
-        let mut best = None;
-        for assignee in names.map(|name| Some(tidy::folded(name))).chain([None]) {
-            for has_work in [true, false]
-                .into_iter()
-                .filter(|has| *has || !filter.with_work)
-            {
-                for &label in &labels {
-                    let (list, assignee) = (filter.from, assignee.as_deref());
-                    let queue = self.hasher.hash_one(Queue {
-                        list,
-                        has_work,
-                        assignee,
-                        label,
-                    });
-                    let mut ranks = self.queues.range((queue, FIRST)..=(queue, LAST));
-                    // The first fits, unless two queues share a hash.
-                    let head = ranks.find(|(_, (_, slot))| fits(*slot));
-                    best = best.into_iter().chain(head.map(|&(_, rank)| rank)).min();
-                }
-            }
-        }
-        best.map(|(_, slot)| slot)
+        let heads = self
+            .queues
+            .of_filter(filter)
+            .into_iter()
+            .filter_map(|queue| {
+                let ranks = self.ready.range((queue, FIRST)..=(queue, LAST));
+                // The first fits, unless two queues share a hash.
+                ranks.map(|&(_, rank)| rank).find(|&(_, slot)| fits(slot))
+            });
+        heads.min().map(|(_, slot)| slot)
     }
 
-    pub fn push(&mut self, card: Arc<Card>) -> Slot {
+    pub fn push(&mut self, card: Arc<Card>) {
         let (slot, id, is_done) = (self.slots.len() as Slot, card.id, card.list == List::Done);
         self.ids.insert(id, slot);
         self.slots.push(card);
@@ -129,7 +136,6 @@ impl Cards {
         if is_done {
             self.requeue_dependents(id);
         }
-        slot
     }
 
     /// Takes back the last `push`.
@@ -172,11 +178,7 @@ impl Cards {
         for &dependency in &card.dependencies {
             toggle(&mut self.dependents, (dependency, slot), enter);
         }
-        toggle(
-            &mut self.listed,
-            (card.list, (Reverse(card.priority), slot)),
-            enter,
-        );
+        toggle(&mut self.listed, (card.list, rank(&card, slot)), enter);
         let count = &mut self.counts.0[card.list as usize];
         *count = if enter { *count + 1 } else { *count - 1 };
         self.queue(slot, enter);
@@ -188,26 +190,8 @@ impl Cards {
             return;
         }
         let enter = if_ready && rules::is_ready(card, self);
-        let assignee = card
-            .assignee
-            .as_deref()
-            .filter(|_| card.list == List::Backlog);
-        let assignee = assignee.map(tidy::folded);
-        let labels = card.labels.iter().map(String::as_str);
-        let labels = labels.chain(card.labels.is_empty().then_some(""));
-        for label in labels.map(Some).chain([None]) {
-            let (list, has_work, assignee) = (card.list, card.has_work(), assignee.as_deref());
-            let queue = self.hasher.hash_one(Queue {
-                list,
-                has_work,
-                assignee,
-                label,
-            });
-            toggle(
-                &mut self.queues,
-                (queue, (Reverse(card.priority), slot)),
-                enter,
-            );
+        for queue in self.queues.of_card(card) {
+            toggle(&mut self.ready, (queue, rank(card, slot)), enter);
         }
         self.stirred |= enter;
     }
@@ -218,6 +202,10 @@ impl Cards {
             self.queue(slot, true);
         }
     }
+}
+
+fn rank(card: &Card, slot: Slot) -> Rank {
+    (Reverse(card.priority), slot)
 }
 
 fn toggle<T: Ord>(set: &mut BTreeSet<T>, item: T, present: bool) {

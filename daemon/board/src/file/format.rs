@@ -1,6 +1,6 @@
 //! The board file's bytes, as docs/formats.md describes them.
 
-use std::{collections::HashMap, io, path::Path};
+use std::{collections::HashMap, io, path::Path, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
@@ -82,7 +82,7 @@ fn field<const N: usize>(bytes: &[u8], at: usize) -> [u8; N] {
 #[derive(Default)]
 pub(super) struct Contents {
     pub header: Header,
-    pub cards: Vec<Card>,
+    pub cards: Vec<Arc<Card>>,
     pub counters: Counters,
     /// Where the next frame goes.
     pub end: u64,
@@ -152,7 +152,7 @@ pub(super) fn read(path: &Path, file: &[u8]) -> Result<Contents> {
 
 #[derive(Default)]
 struct Replay {
-    cards: Vec<Card>,
+    cards: Vec<Arc<Card>>,
     slots: HashMap<CardId, usize>,
     counters: Counters,
 }
@@ -169,13 +169,12 @@ impl Replay {
                     if self.slots.insert(card.id, self.cards.len()).is_some() {
                         return Err("a card is added twice");
                     }
-                    self.cards.push(card);
+                    self.cards.push(Arc::new(card));
                 }
                 Record::Patches(id, patches) => {
                     let slot = self.slots.get(&id).ok_or("a record is for no card")?;
-                    patches
-                        .into_iter()
-                        .for_each(|patch| patch.apply(&mut self.cards[*slot]));
+                    let card = Arc::make_mut(&mut self.cards[*slot]);
+                    patches.into_iter().for_each(|patch| patch.apply(card));
                 }
             }
         }

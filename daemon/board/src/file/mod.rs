@@ -8,6 +8,7 @@ mod format;
 mod frames;
 mod log;
 mod paging;
+mod queues;
 mod state;
 mod waiting;
 
@@ -83,6 +84,12 @@ impl FileBoard {
         })
     }
 
+    /// The cards in a copy of a board file, oldest first. `name` appears in errors.
+    pub fn cards_in(name: &Path, file: &[u8]) -> Result<Vec<Card>> {
+        let cards = format::read(name, file)?.cards;
+        Ok(cards.into_iter().map(Arc::unwrap_or_clone).collect())
+    }
+
     /// How many bytes of an unfinished write were dropped on opening. No call had returned them.
     pub fn torn(&self) -> u64 {
         self.torn
@@ -139,7 +146,12 @@ impl Board for FileBoard {
     }
 
     fn by_key(&self, key: &str) -> Result<Option<Card>> {
-        self.read(|State { cards, .. }| Ok(cards.keyed(key).and_then(|id| cards.card(id)).cloned()))
+        self.read(|State { cards, .. }| {
+            Ok(cards
+                .keyed(key.trim())
+                .and_then(|id| cards.card(id))
+                .cloned())
+        })
     }
 
     fn list(&self, query: &Query) -> Result<Page> {

@@ -64,17 +64,15 @@ pub(super) struct Waiter {
 }
 
 impl State {
-    pub fn new(contents: Contents, time: Reading) -> Self {
-        let mut cards = Cards::default();
-        for mut card in contents.cards {
-            // The clock may have been set back while nobody watched it.
-            if let Some(claim) = &mut card.claim {
-                claim.expires = claim.expires.min(time.wall + i64::from(claim.lease_ms));
-            }
-            cards.push(Arc::new(card));
+    pub fn new(mut contents: Contents, time: Reading) -> Self {
+        // The clock may have been set back while nobody watched it.
+        for claim in
+            (contents.cards.iter_mut()).filter_map(|card| Arc::make_mut(card).claim.as_mut())
+        {
+            claim.expires = claim.expires.min(time.wall + i64::from(claim.lease_ms));
         }
         Self {
-            cards,
+            cards: Cards::new(contents.cards),
             counters: contents.counters,
             feed: Feed::new(contents.counters.seq),
             listener: None,
@@ -224,6 +222,8 @@ impl State {
             }
         }
         self.counters.seq -= group.changes.len() as u64;
+        // A lease that had ended may be back.
+        self.timers.iter().for_each(|(_, bell)| bell.ring());
         group.ticket.get_or_init(|| failure.clone());
     }
 }

@@ -126,7 +126,7 @@ pub fn draft(mut draft: Draft) -> Result<Draft> {
             "bytes",
             "use a hash of it",
         )?;
-        draft.key = Some(plain("the key", key)?);
+        draft.key = Some(plain("the key", key.trim().into())?);
     }
     for kept in &mut draft.past.notes {
         kept.text = note(&kept.text)?;
