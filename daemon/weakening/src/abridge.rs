@@ -3,7 +3,10 @@
 //! A test that is the same in both keeps its first and last line, and one assertion stands for its
 //! body, so it is still missed if a change around it stops it from running. Lines keep their numbers.
 
-use std::{collections::HashSet, ops::Range};
+use std::{
+    collections::{HashMap, HashSet},
+    ops::Range,
+};
 
 use crate::{role::Language, term::hash_of};
 
@@ -208,13 +211,16 @@ impl<'a> Layout<'a> {
 pub fn both(language: Language, before: &str, after: &str) -> Option<[String; 2]> {
     let (old, new) = (Layout::of(language, before), Layout::of(language, after));
     let hashes = |layout: &Layout| {
-        layout
-            .tests
-            .iter()
-            .map(|test| test.hash)
-            .collect::<HashSet<_>>()
+        let mut counts = HashMap::<u64, usize>::new();
+        for test in &layout.tests {
+            *counts.entry(test.hash).or_default() += 1;
+        }
+        counts
     };
-    let same = &hashes(&old) & &hashes(&new);
+    // Of two tests that read alike, one may have been edited.
+    let (mut counts, now) = (hashes(&old), hashes(&new));
+    counts.retain(|hash, count| now.get(hash) == Some(count));
+    let same: HashSet<_> = counts.into_keys().collect();
     (!same.is_empty() && new.extends(&old))
         .then(|| [old, new].map(|layout| layout.without(language, &same)))
 }

@@ -78,6 +78,13 @@ impl Claim {
         )
     }
 
+    pub fn expects_error(&self) -> bool {
+        matches!(
+            (self.matcher, self.negated),
+            (Matcher::Raises, false) | (Matcher::Succeeds, true)
+        )
+    }
+
     /// Equal for claims that say the same.
     pub fn key(&self) -> u64 {
         let (mut first, mut second) = (self.subject.hash, self.expected.hash);
@@ -211,6 +218,8 @@ pub struct Test {
     pub checks: Vec<Check>,
     /// The calls that it makes to code out of sight.
     pub calls: Vec<Term>,
+    /// The hashes of the values that it is sure to compute, with nothing to catch their exceptions.
+    pub steps: Vec<u64>,
     pub stand_ins: Vec<StandIn>,
 }
 

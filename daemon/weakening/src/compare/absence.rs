@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     Cause, Level, Role,
-    model::{Claim, Matcher, State, Test, Timing},
+    model::{Claim, Condition, Guard, Matcher, State, Test, Timing},
     role::{Language, file_name, is_named_as_test, role},
     term::{Kind, Term},
 };
@@ -39,7 +39,12 @@ impl<'a> Ledger<'a> {
                 let is_used = entry.file.path.ends_with(".rs")
                     && is.claim.matcher != Matcher::Runs
                     && is.claim.subject.contains(subject);
-                (is_its_error || is_used) && is.state != State::Vacuous
+                // A variable holds the error of the last branch that sets it, and a branch was added.
+                let is_same_line = self.new.items[new].open
+                    && (is.written, is.claim.matcher) == (check.written, check.claim.matcher)
+                    && is.claim.subject.last_name() == subject.last_name()
+                    && is.counts();
+                (is_its_error || is_used || is_same_line) && is.state != State::Vacuous
             });
             let is_dropped = check.claim.matcher == Matcher::Succeeds
                 && is_made
@@ -78,6 +83,21 @@ impl<'a> Ledger<'a> {
             {
                 None
             }
+            // An exception fails a test without being asked to.
+            Some(pair)
+                if (check.claim.matcher, check.claim.negated) == (Matcher::Raises, true)
+                    && !self.new.tests[pair].is_helper
+                    && self.new.tests[pair].file.is_found
+                    && self.new.tests[pair]
+                        .test
+                        .steps
+                        .iter()
+                        .take(MAX_SEARCHED)
+                        .any(|it| *it == subject.hash) =>
+            {
+                None
+            }
+            _ if self.source.has_retired(check, &entry.file.path) => Some(Cause::RemovedWithCode),
             _ if self.source.lost_any(subject) || self.source.lost_any(&check.claim.expected) => {
                 Some(Cause::RemovedWithCode)
             }
@@ -88,6 +108,13 @@ impl<'a> Ledger<'a> {
                 && !is_named_as_test(file_name(&entry.file.path)) =>
             {
                 Some(Cause::Rewritten)
+            }
+            // Go compiles an example without an output, and does not run it.
+            None if check.claim.matcher == Matcher::Runs
+                && self.language(old) == Language::Go
+                && entry.test.name.starts_with("Example") =>
+            {
+                None
             }
             None if self.source.lost_what_it_tested(entry.test, entry.file) => {
                 Some(Cause::RemovedWithCode)
@@ -106,7 +133,9 @@ impl<'a> Ledger<'a> {
             }
             Some(pair) if self.cannot_fail(old, pair) => Some(Cause::RemovedWithCode),
             Some(_) if self.is_step_of_example(old) => Some(Cause::Rewritten),
-            Some(_) if self.is_pinned(old) => Some(Cause::ExpectationChanged),
+            Some(_) if self.is_pinned(old) || self.is_unified(old) => {
+                Some(Cause::ExpectationChanged)
+            }
             Some(_) if self.is_absorbed(old) => Some(Cause::Rewritten),
             Some(_) if self.successors(old).take(MAX_SEARCHED).any(is_detail) => {
                 Some(Cause::Loosened)
@@ -153,6 +182,39 @@ impl<'a> Ledger<'a> {
                     .iter()
                     .take(MAX_SEARCHED)
                     .all(|it| it.check.key != is.check.key)
+        })
+    }
+
+    /// Whether what one side of a fork expected of a value is now expected on both sides.
+    fn is_unified(&self, old: usize) -> bool {
+        let was = self.old.items[old].check;
+        let Some(fork) = was
+            .guards
+            .last()
+            .filter(|it| it.condition == Condition::Fork)
+        else {
+            return false;
+        };
+        let earlier = &self.old.items[self.old.entry(old).items.clone()];
+        let is_across = |it: &&Item| {
+            it.check.claim.subject == was.claim.subject
+                && it.check.claim.strength() >= was.claim.strength()
+                && it.check.guards.iter().any(|it| it.place == fork.place)
+                && it.check.guards.iter().all(|it| it.term != fork.term)
+        };
+        let mut others = earlier.iter().take(MAX_SEARCHED).filter(is_across).take(4);
+        others.any(|other| {
+            self.successors(old).take(MAX_SEARCHED).any(|new| {
+                let is = self.new.items[new].check;
+                let is_outer = |guard: &Guard| {
+                    was.guards
+                        .iter()
+                        .any(|it| it.term == guard.term && it.place != fork.place)
+                };
+                is.key == other.check.key
+                    && self.is_live(old, new)
+                    && is.guards.iter().all(is_outer)
+            })
         })
     }
 
@@ -224,10 +286,18 @@ impl<'a> Ledger<'a> {
 
     /// The calls of which a test now expects an error that the source has gained.
     fn newly_refused(&self, old: usize) -> Vec<&'a Term> {
+        let earlier = &self.old.items[self.old.entry(old).items.clone()];
+        let is_new = |new: &usize| {
+            let key = self.new.items[*new].check.key;
+            earlier
+                .iter()
+                .take(MAX_SEARCHED)
+                .all(|it| it.check.key != key)
+        };
         let live = self
             .successors(old)
             .take(MAX_TRIED)
-            .filter(|new| self.is_live(old, *new));
+            .filter(|new| self.is_live(old, *new) && is_new(new));
         live.filter_map(|new| self.refusal(new)).collect()
     }
 
@@ -235,12 +305,22 @@ impl<'a> Ledger<'a> {
     pub(super) fn refusal(&self, new: usize) -> Option<&'a Term> {
         let is = &self.new.items[new].check.claim;
         let call = match is.matcher {
+            // An error that is returned is no crash, and has no type to be known by.
+            Matcher::Succeeds if is.negated && is.subject.kind == Kind::Call => {
+                return self
+                    .source
+                    .gained_refusal(is.subject.last_name())
+                    .then_some(&is.subject);
+            }
             Matcher::Raises => &is.subject,
             _ => subjects::lineage(&is.subject)
                 .find(|it| it.is(Kind::Member, "err"))?
                 .kid(0),
         };
-        (!is.negated && self.source.gained_error(&is.expected)).then_some(call)
+        let is_meant = || {
+            self.source.gained_error(&is.expected) || self.source.refuses_anew(call, &is.expected)
+        };
+        (!is.negated && is_meant()).then_some(call)
     }
 
     /// A test that was written anew, with exact checks of its own, need not have as many as before.

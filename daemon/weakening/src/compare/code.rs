@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::retreat::is_failure;
+use super::{retreat::is_failure, source::MAX_NODES};
 use crate::term::{Kind, Term};
 
 /// One side of all the source files that changed, without their inline tests.
@@ -22,6 +22,16 @@ pub struct Code {
 impl Code {
     pub fn uses(&self, word: &str) -> usize {
         self.names.get(word).copied().unwrap_or(0)
+    }
+
+    /// The syntax of a name's definitions.
+    pub fn nodes(&self, name: &str) -> impl Iterator<Item = &Term> {
+        let bodies = self.definitions.get(name).into_iter().flatten();
+        bodies.flat_map(Term::walk).take(MAX_NODES as usize)
+    }
+
+    pub fn failures_in(&self, name: &str) -> usize {
+        self.nodes(name).filter(|it| is_failure(it)).count()
     }
 
     pub fn read(&mut self, root: &Term) {

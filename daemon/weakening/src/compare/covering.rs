@@ -75,8 +75,16 @@ impl Ledger<'_> {
                 self.close(old, None, (!is_copy).then_some((Cause::Rewritten, None)));
             }
         }
-        used.into_iter()
-            .for_each(|new| self.new.items[new].open = false);
+        // One that covers another is still the successor of the check that had its subject.
+        let identity = |it: &Item| (it.check.claim.subject.hash, it.check.claim.matcher);
+        let waiting = self.old.open().into_iter();
+        let waiting: HashSet<_> = waiting
+            .map(|old| (self.old.entry(old).pair, identity(&self.old.items[old])))
+            .collect();
+        for new in used {
+            let item = &mut self.new.items[new];
+            item.open &= waiting.contains(&(Some(item.test), identity(item)));
+        }
     }
 
     /// `Some(None)` if nothing is lost.
@@ -84,11 +92,7 @@ impl Ledger<'_> {
         let (before, after) = self.checks(old, new);
         let (was, is) = (&before.claim, &after.claim);
         let is_fresh = self.new.items[new].open;
-        let only_fails = !was.expected.exists()
-            && matches!(
-                (was.matcher, was.negated),
-                (Matcher::Raises, false) | (Matcher::Succeeds, true)
-            );
+        let only_fails = !was.expected.exists() && was.expects_error();
         let is_lasting = only_fails
             || (only_exists(was) && (was.matcher != Matcher::Truthy || was.subject != is.subject));
         let is_merged = self.new.entry(new).pair != Some(self.old.items[old].test);
@@ -122,6 +126,17 @@ impl Ledger<'_> {
                 .any(|(part, value)| *part == was.subject && admits(was, value))
         {
             return Some(None);
+        }
+        // `errors.Is` needs no type assertion first.
+        let cast = was.subject.kid(0);
+        if was.matcher == Matcher::Truthy
+            && cast.is(Kind::Other, "type_assertion_expression")
+            && *cast.kid(0) == is.subject
+            && is.is_equality()
+            && !is.negated
+            && is.expected.kind != Kind::Nil
+        {
+            return Some(Some(Cause::Rewritten));
         }
         // The arguments of a mock's call were looked at one by one.
         let is_record = |it: &Term| {
@@ -265,7 +280,16 @@ impl Ledger<'_> {
             };
             let loss = self.judge_live(old, first, lost);
             self.close(old, Some(first), loss);
-            used.extend(parts);
+            // A comparison with another call's result stands for none of the literal's pieces.
+            let is_piece = |new: &usize| {
+                let expected = &self.new.items[*new].check.claim.expected;
+                expected.kind != Kind::Call || expected.constant || was.expected.contains(expected)
+            };
+            used.extend(
+                parts
+                    .into_iter()
+                    .filter(|new| *new == first || is_piece(new)),
+            );
         }
         used.into_iter()
             .for_each(|new| self.new.items[new].open = false);

@@ -12,7 +12,7 @@ use super::{
 use crate::{
     Cause,
     model::{Matcher, State},
-    term::hash_of,
+    term::{Term, hash_of},
 };
 
 impl Ledger<'_> {
@@ -53,6 +53,7 @@ impl Ledger<'_> {
         }
         self.excuse_refused();
         self.excuse_forbidden();
+        self.excuse_accepted();
         self.excuse_reversed();
         self.excuse_reworked();
     }
@@ -219,6 +220,25 @@ impl Ledger<'_> {
                         .arguments()
                         .iter()
                         .any(|it| it.constant)
+            },
+        );
+        // An input moved from the cases that are refused to those that give a value.
+        self.pass(
+            Anywhere,
+            |it| subjects::origin(&it.check.claim.subject).hash,
+            |ledger, old, new| {
+                let (was, is) = ledger.checks(old, new);
+                let has_input = |it: &Term| {
+                    it.arguments()
+                        .iter()
+                        .any(|it| it.parts().any(Term::is_scalar))
+                };
+                ledger.can_replace(old, new)
+                    && was.claim.expects_error()
+                    && is.claim.is_equality()
+                    && !is.claim.negated
+                    && subjects::lineage(&is.claim.subject).any(|it| *it == was.claim.subject)
+                    && subjects::lineage(&was.claim.subject).any(has_input)
             },
         );
         self.match_runs();

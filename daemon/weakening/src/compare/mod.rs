@@ -10,6 +10,8 @@ mod findings;
 mod ledger;
 mod matching;
 mod pairing;
+mod platforms;
+mod refusals;
 mod relation;
 mod retreat;
 mod reversal;

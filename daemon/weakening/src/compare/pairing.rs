@@ -285,14 +285,7 @@ pub fn extends_name(old: &Test, new: &Test) -> bool {
 
 /// A test of a failure is not replaced by one of a success, however alike their names are.
 fn fail_alike(old: &Test, new: &Test) -> bool {
-    let expects_failure = |test: &Test| {
-        test.checks.iter().any(|it| {
-            matches!(
-                (it.claim.matcher, it.claim.negated),
-                (Matcher::Raises, false) | (Matcher::Succeeds, true)
-            )
-        })
-    };
+    let expects_failure = |test: &Test| test.checks.iter().any(|it| it.claim.expects_error());
     !expects_failure(old) || expects_failure(new)
 }
 

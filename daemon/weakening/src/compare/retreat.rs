@@ -9,6 +9,8 @@ use crate::term::{Kind, Term};
 const MIN_LITERAL: usize = 3;
 /// A text this long is a message, and can be known again inside a longer one.
 pub const MIN_MESSAGE: usize = 16;
+/// Several words are known again at a shorter length.
+const MIN_PHRASE: usize = 12;
 const MAX_MESSAGES: usize = 100;
 
 /// The literals that went with branches which were removed, and neither moved nor written anew.
@@ -64,14 +66,28 @@ impl Retreat {
                 .filter(|(word, _)| after.uses(word) < before.uses(word))
                 .collect();
             let gained = new.keys().filter(|it| !old.contains_key(*it)).count();
-            if 2 * gained > lost.len() {
-                continue;
-            }
+            let is_rewritten = 2 * gained > lost.len();
+            let spelt: HashSet<_> = new
+                .iter()
+                .filter(|(word, kind)| **kind == Kind::Text && !old.contains_key(*word))
+                .flat_map(|(text, _)| text.split_whitespace())
+                .collect();
             for (&word, &kind) in lost {
-                if kind == Kind::Text && word.len() >= MIN_MESSAGE && after.uses(word) == 0 {
+                // A message that was only reworded leaves some of its words behind.
+                let is_message = match is_rewritten {
+                    true => {
+                        word.len() >= MIN_PHRASE
+                            && word.trim().contains(' ')
+                            && word.split_whitespace().all(|it| !spelt.contains(it))
+                    }
+                    false => word.len() >= MIN_MESSAGE,
+                };
+                if kind == Kind::Text && is_message && after.uses(word) == 0 {
                     retreat.messages.push(word.into());
                 }
-                if word.len() >= MIN_LITERAL && !matches!(kind, Kind::Name | Kind::Bool | Kind::Nil)
+                if !is_rewritten
+                    && word.len() >= MIN_LITERAL
+                    && !matches!(kind, Kind::Name | Kind::Bool | Kind::Nil)
                 {
                     retreat.words.insert(word.into());
                 }
@@ -90,7 +106,7 @@ impl Retreat {
                 .iter()
                 .any(|it| pattern.contains(&**it) || plain.contains(&**it))
         };
-        !self.words.is_empty()
+        !(self.words.is_empty() && self.messages.is_empty())
             && value.parts().any(|part| match part.kind {
                 Kind::Text => self.words.contains(&part.text) || quotes(&part.text),
                 Kind::Number | Kind::Named => self.words.contains(&part.text),

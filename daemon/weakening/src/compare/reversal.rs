@@ -20,10 +20,13 @@ impl Ledger<'_> {
         if !self.losses.iter().any(|it| is_gone(it.cause)) {
             return;
         }
+        // A refusal that the baseline expected shows nothing new.
+        let known: HashSet<_> = self.old.items.iter().map(|it| it.check.key).collect();
         let is_run = |new: &usize| {
             let (check, entry) = (self.new.items[*new].check, self.new.entry(*new));
             check.state == State::Live
                 && check.guards.is_empty()
+                && !known.contains(&check.key)
                 && !entry.is_helper
                 && entry.file.is_found
         };
@@ -46,6 +49,39 @@ impl Ledger<'_> {
             let was = &self.old.items[loss.old].check.claim;
             if was.subject.parts().any(is_forbidden)
                 || (loss.cause == Cause::TestRemoved && calls.any(is_forbidden))
+            {
+                loss.cause = Cause::RemovedWithCode;
+            }
+        }
+    }
+
+    /// What else was checked of a call goes with the error or the warning that the source no longer gives.
+    pub(super) fn excuse_accepted(&mut self) {
+        let occasion = |old: usize, call: &Term| {
+            let item = &self.old.items[old];
+            (item.test, item.check.history, call.hash)
+        };
+        let gone = self
+            .losses
+            .iter()
+            .filter(|it| it.cause == Cause::RemovedWithCode);
+        let accepted: HashSet<_> = gone
+            .filter_map(|loss| {
+                let was = &self.old.items[loss.old].check.claim;
+                let error = subjects::lineage(&was.subject).find(|it| it.is(Kind::Member, "err"));
+                let call = error
+                    .map(|it| it.kid(0))
+                    .or(was.expects_error().then_some(&was.subject))?;
+                Some(occasion(loss.old, call))
+            })
+            .collect();
+        if accepted.is_empty() || !self.source.has_fewer_failures() {
+            return;
+        }
+        for loss in &mut self.losses {
+            let subject = &self.old.items[loss.old].check.claim.subject;
+            if loss.cause == Cause::AssertionRemoved
+                && subjects::lineage(subject).any(|it| accepted.contains(&occasion(loss.old, it)))
             {
                 loss.cause = Cause::RemovedWithCode;
             }

@@ -9,19 +9,20 @@ use std::{
 use super::{
     File,
     code::Code,
-    retreat::{Retreat, branches, is_failure},
+    platforms,
+    retreat::{Retreat, branches},
     subjects,
 };
 use crate::{
     Role,
-    model::{Claim, Matcher, Test},
+    model::{Check, Test},
     role::{directory, file_name},
     term::{Kind, Term, hash_of},
     world::{Side, World, join},
 };
 
 /// Shorter names and texts turn up by chance.
-const MIN_LETTERS: usize = 4;
+pub const MIN_LETTERS: usize = 4;
 /// How many times the changed source is searched for a test's string.
 const MAX_SEARCHES: usize = 2000;
 pub const MAX_NODES: u32 = 3000;
@@ -38,6 +39,8 @@ pub struct Source<'a> {
     removed: RefCell<HashMap<Box<str>, Code>>,
     answers: RefCell<HashMap<u64, bool>>,
     lost_texts: RefCell<HashMap<Box<str>, bool>>,
+    /// For a test file, the oldest version of its language that is supported.
+    oldest: RefCell<HashMap<Box<str>, Option<[u32; 2]>>>,
 }
 
 impl<'a> Source<'a> {
@@ -51,6 +54,7 @@ impl<'a> Source<'a> {
             removed: RefCell::default(),
             answers: RefCell::default(),
             lost_texts: RefCell::default(),
+            oldest: RefCell::default(),
         }
     }
 
@@ -59,7 +63,7 @@ impl<'a> Source<'a> {
         self.asked.get()
     }
 
-    fn sides(&self) -> &[Code; 2] {
+    pub(super) fn sides(&self) -> &[Code; 2] {
         self.asked.set(self.asked.get() + 1);
         self.sides.get_or_init(|| {
             let mut sides = [Code::default(), Code::default()];
@@ -78,7 +82,7 @@ impl<'a> Source<'a> {
     }
 
     /// Thousands of rows may ask one question.
-    fn once(&self, question: impl Hash, answer: impl FnOnce() -> bool) -> bool {
+    pub(super) fn once(&self, question: impl Hash, answer: impl FnOnce() -> bool) -> bool {
         self.sides();
         let key = hash_of(question);
         let known = self.answers.borrow().get(&key).copied();
@@ -180,57 +184,13 @@ impl<'a> Source<'a> {
         })
     }
 
-    /// Whether a check expects an error of a function that has lost one, which went nowhere else.
-    pub fn lost_refusal(&self, claim: &Claim) -> bool {
-        self.once(
-            (
-                "refusal",
-                claim.subject.last_name(),
-                claim.matcher,
-                claim.negated,
-            ),
-            || {
-                let expects_error = matches!(
-                    (claim.matcher, claim.negated),
-                    (Matcher::Raises, false) | (Matcher::Succeeds, true)
-                );
-                let failures = |code: &Code| {
-                    let bodies = code.definitions.get(claim.subject.last_name());
-                    let nodes = bodies
-                        .into_iter()
-                        .flatten()
-                        .flat_map(Term::walk)
-                        .take(MAX_NODES as usize);
-                    nodes.filter(|it| is_failure(it)).count()
-                };
-                let [before, after] = self.sides();
-                expects_error
-                    && after.failures < before.failures
-                    && failures(after) < failures(before)
-            },
-        )
-    }
-
-    /// Whether the source raises an error of this type or with this message more often than it did.
-    pub fn gained_error(&self, detail: &Term) -> bool {
-        self.once(("d_error", detail.hash), || {
-            let [before, after] = self.sides();
-            match detail.kind {
-                Kind::Text => {
-                    let text = &*detail.text;
-                    text.len() >= 2 * MIN_LETTERS
-                        && after.texts.contains(text)
-                        && !before.texts.contains(text)
-                }
-                _ => {
-                    let name = detail.last_name();
-                    !matches!(
-                        name,
-                        "Error" | "Exception" | "BaseException" | "NotImplementedError"
-                    ) && after.failures > before.failures
-                        && after.uses(name) > before.uses(name)
-                }
-            }
+    /// Whether a check ran only on versions of the language that the project has given up.
+    pub fn has_retired(&self, check: &Check, path: &str) -> bool {
+        platforms::is_retired(check, || {
+            let mut known = self.oldest.borrow_mut();
+            *known
+                .entry(path.into())
+                .or_insert_with(|| platforms::oldest(self.world, path))
         })
     }
 

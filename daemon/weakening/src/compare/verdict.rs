@@ -244,6 +244,7 @@ impl Ledger<'_> {
                 {
                     Cause::Loosened
                 }
+                (_, Condition::Branch) if is_another_route(was, guard) => Cause::Rewritten,
                 (_, Condition::Fork | Condition::Branch) => Cause::Unreachable,
             };
             if verdict.is_none() || cause.level() == Level::Fail {
@@ -347,6 +348,20 @@ impl Ledger<'_> {
             });
         found.map(|it| (Cause::Tautology, Some(it.place.clone())))
     }
+}
+
+/// Whether a stub that already answered several requests ahead of a check now answers one more.
+fn is_another_route(was: &Check, guard: &Guard) -> bool {
+    let request = |guard: &Guard| {
+        let (test, asked) = (guard.term.kid(0), guard.term.kid(0).kid(0));
+        let is_route = guard.term.kind == Kind::Not
+            && test.is(Kind::Binary, "==")
+            && test.kid(1).kind == Kind::Text
+            && test.kid(1).text.starts_with('/')
+            && asked.root().is(Kind::Unknown, "argument");
+        is_route.then_some(asked.hash)
+    };
+    request(guard).is_some_and(|asked| was.guards.iter().any(|it| request(it) == Some(asked)))
 }
 
 /// `code 40` is a part of `code 404`, and yet it is about another number.

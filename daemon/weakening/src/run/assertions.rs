@@ -34,6 +34,21 @@ pub fn sounds_like_check(name: &str) -> bool {
         && name != "expect"
 }
 
+/// The subject of vitest's `expectTypeOf(x).toEqualTypeOf` or of TSTyche's `expect(x).type.toBe`.
+fn typed(callee: &Term) -> Option<Term> {
+    let chain = std::iter::successors(Some(callee), |it| {
+        (it.kind == Kind::Member).then(|| it.kid(0))
+    });
+    let start = chain
+        .clone()
+        .last()
+        .filter(|it| it.kind == Kind::Call && *it != callee)?;
+    let is_typed = start.kid(0).is(Kind::Name, "expectTypeOf")
+        || (start.kid(0).is(Kind::Name, "expect")
+            && chain.skip(1).any(|it| it.is(Kind::Member, "type")));
+    is_typed.then(|| start.kid(1).clone())
+}
+
 impl Machine<'_> {
     pub(super) fn assertion(&mut self, call: &Call) -> Option<Term> {
         let (name, root) = (call.name(), call.callee.root());
@@ -48,6 +63,10 @@ impl Machine<'_> {
                 || call.owner() == "expect" && matches!(name, "soft" | "poll")
             {
                 return Some(Term::apply("expect", &call.argument(0)));
+            }
+            if let Some(subject) = typed(&call.callee) {
+                self.custom(name, [&[subject], &call.arguments[..]].concat());
+                return Some(call.term());
             }
             if self.expectation(&call.callee, Some(&call.arguments)) {
                 return Some(call.term());

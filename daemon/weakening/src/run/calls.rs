@@ -2,7 +2,7 @@
 
 use super::{Flow, Machine, fold, has_mark};
 use crate::{
-    model::{CONTEXT, State, Timing},
+    model::{CONTEXT, Claim, Matcher, State, Timing},
     role::Language,
     term::{Kind, Term, hash_of, keyword},
 };
@@ -357,6 +357,15 @@ impl Machine<'_> {
             .map(|argument| self.hand_over(argument, &caller, 0))
             .collect();
         self.defer(&call, own);
+        // `.catch(done)` fails the test with the error.
+        if call.name() == "catch" && call.argument(0).is(Kind::Name, CONTEXT) {
+            let error = Claim::unary(&call.receiver.member("err"), Matcher::Truthy);
+            self.claim(Claim {
+                negated: true,
+                ..error
+            })
+            .incidental = true;
+        }
         let term = call.term();
         self.run.written.clear();
         // A handler that gives a value stands in for the promise that failed.

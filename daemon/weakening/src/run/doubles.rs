@@ -147,6 +147,17 @@ impl Machine<'_> {
         let keeps_rest = factory
             .walk()
             .any(|part| part.kind == Kind::Spread || &*part.text == "spy");
+        let is_real = |it: &Term| {
+            matches!(it.last_name(), "requireActual" | "importActual")
+                && it.arguments() == [call.argument(0)]
+        };
+        let mut only = std::iter::successors(Some(factory.kid(1)), |it| {
+            let is_wrapper = matches!(it.kind, Kind::Block | Kind::Return | Kind::Await);
+            (is_wrapper && it.kids.len() == 1).then(|| it.kid(0))
+        });
+        if only.any(is_real) {
+            return;
+        }
         if !keeps_rest {
             return self.stand_in(&call.argument(0).text, "module", place);
         }

@@ -154,8 +154,13 @@ impl Machine<'_> {
             &mut self.run.managed,
             is_own.then(|| (with.clone(), self.scopes.current)),
         );
+        let entered = self.run.checks.len();
         let manager = self.eval(with.kid(0));
         if std::mem::replace(&mut self.run.managed, outer).is_none() && is_own {
+            // `async with` awaits its manager.
+            self.checks_from(entered)
+                .iter_mut()
+                .for_each(|check| check.pending = false);
             return Term::absent();
         }
         let (name, arguments, start) = (
@@ -166,7 +171,8 @@ impl Machine<'_> {
         let expects = matches!(name, "raises" | "warns" | "deprecated_call")
             || name.starts_with("assertRaises")
             || name.starts_with("assertWarns");
-        if expects && manager.kind == Kind::Call {
+        // `pytest.warns(None)` only records.
+        if expects && manager.kind == Kind::Call && manager.kid(1).kind != Kind::Nil {
             let failed = std::mem::take(&mut self.run.failed);
             let is_warning = name.to_lowercase().contains("warn") || name == "deprecated_call";
             // What is asserted after the call that raises is never reached.
@@ -239,10 +245,12 @@ impl Machine<'_> {
 
     pub(super) fn attempt(&mut self, attempt: &Term) -> Term {
         let (start, failed) = (self.run.checks.len(), std::mem::take(&mut self.run.failed));
+        let steps = self.run.steps.len();
         let call = self.last_call(|machine| {
             machine.eval(attempt.kid(0));
             Term::absent()
         });
+        self.run.steps.truncate(steps);
         let tried = self.run.checks.len();
         if self.run.flow == Flow::Next {
             self.eval(attempt.kid(1));

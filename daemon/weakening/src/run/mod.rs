@@ -105,6 +105,7 @@ struct Run {
     /// The call or the `assert` at hand, as written.
     statement: Option<Term>,
     calls: Vec<Term>,
+    steps: Vec<u64>,
     history: u64,
     /// How many statements with effects have run, and how many had when each value was first kept.
     epoch: u32,
@@ -239,6 +240,7 @@ impl Machine<'_> {
         if role(path) == Role::Test && is_run && checks.iter().any(|check| !check.incidental) {
             let (name, place) = ("(top level)".to_owned(), checks[0].place.clone());
             self.suite.tests.push(Test {
+                steps: Vec::new(),
                 name,
                 place,
                 body: 0,
@@ -310,6 +312,7 @@ impl Machine<'_> {
         let Run {
             checks,
             calls,
+            steps,
             stand_ins,
             ..
         } = std::mem::replace(&mut self.run, outside);
@@ -321,6 +324,7 @@ impl Machine<'_> {
             is_helper,
             checks,
             calls,
+            steps,
             stand_ins,
         });
     }

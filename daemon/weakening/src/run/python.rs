@@ -21,6 +21,8 @@ struct Row {
 struct Fixtures {
     scopes: Vec<usize>,
     automatic: Vec<Box<str>>,
+    /// Those that are asked for by another name than their function's.
+    renamed: HashMap<Box<str>, Term>,
 }
 
 impl Machine<'_> {
@@ -105,7 +107,7 @@ impl Machine<'_> {
     }
 
     fn fixtures(&mut self, scopes: Vec<usize>) -> Fixtures {
-        let mut automatic = Vec::new();
+        let (mut automatic, mut renamed) = (Vec::new(), HashMap::new());
         for scope in scopes
             .iter()
             .flat_map(|scope| self.scopes.lineage(*scope))
@@ -124,11 +126,21 @@ impl Machine<'_> {
                     .filter(|(_, value)| is_automatic(value))
                     .map(|(name, _)| name.clone()),
             );
+            for value in variables.values() {
+                let name = fixture_mark(value).and_then(|mark| keyword(mark.arguments(), "name"));
+                if let Some(name) = name {
+                    renamed.entry(name.text.clone()).or_insert(value.clone());
+                }
+            }
             let count = variables.len();
             self.spend(count / 4);
         }
         automatic.sort();
-        Fixtures { scopes, automatic }
+        Fixtures {
+            scopes,
+            automatic,
+            renamed,
+        }
     }
 
     pub(super) fn instance(&mut self, class: usize) -> Term {
@@ -183,8 +195,15 @@ impl Machine<'_> {
                     );
                 }
             }
-            for parameter in &function.kid(0).kids {
-                let fixture = machine.find_fixture(&parameter.text, fixtures);
+            let parameters = function.kid(0).kids.iter().map(|it| &*it.text);
+            let mut asked: Vec<_> = parameters.collect();
+            for name in implicit_fixtures(&marks, fixtures).take(64) {
+                if !asked.contains(&name) {
+                    asked.push(name);
+                }
+            }
+            for name in asked {
+                let fixture = machine.find_fixture(name, fixtures);
                 if let Some((fixture, values)) = fixture
                     .as_ref()
                     .and_then(|it| Some((it, keyword(fixture_mark(it)?.arguments(), "params")?)))
@@ -193,7 +212,7 @@ impl Machine<'_> {
                         machine.within(fixture.line as usize, |machine| machine.eval(values));
                     rows = machine.multiply(
                         &rows,
-                        &Term::string(&format!("{}.param", parameter.text)),
+                        &Term::string(&format!("{name}.param")),
                         &values,
                         function.line,
                     );
@@ -433,11 +452,7 @@ impl Machine<'_> {
             self.lookup(name)
                 .map(|function| self.invoke_blind(&function, &Term::absent()));
         }
-        let used = marks
-            .iter()
-            .filter(|(mark, _)| mark.last_name() == "usefixtures")
-            .flat_map(|(mark, _)| mark.arguments());
-        for name in fixtures.automatic.iter().chain(used.map(|name| &name.text)) {
+        for name in implicit_fixtures(marks, fixtures) {
             self.fixture(name, fixtures);
         }
         let arguments = self.fixture_arguments(&case.function, "", fixtures);
@@ -487,7 +502,9 @@ impl Machine<'_> {
             .filter_map(|scope| self.scopes.own(*scope, name));
         found
             .find(|(_, value)| fixture_mark(value).is_some())
-            .map(|(_, value)| value.clone())
+            .map(|(_, value)| value)
+            .or_else(|| fixtures.renamed.get(name))
+            .cloned()
     }
 
     fn fixture(&mut self, name: &str, fixtures: &Fixtures) -> Term {
@@ -543,12 +560,27 @@ impl Machine<'_> {
                 self.run.site,
             ),
             ("pytest", "importorskip") => {
-                self.guard(
-                    &call.argument(0),
-                    Condition::Skip,
-                    Flow::Skip,
-                    self.run.site,
-                );
+                // A module cannot be imported without its package.
+                let module = call.argument(0);
+                let package = module
+                    .text
+                    .split_once('.')
+                    .filter(|_| module.kind == Kind::Text);
+                for needed in package
+                    .map(|(it, _)| Term::string(it))
+                    .iter()
+                    .chain([&module])
+                {
+                    if self
+                        .run
+                        .reach
+                        .guards
+                        .iter()
+                        .all(|it| it.guard.term != *needed)
+                    {
+                        self.guard(needed, Condition::Skip, Flow::Skip, self.run.site);
+                    }
+                }
                 return Some(self.module(&call.argument(0).text, &call.argument(0).text));
             }
             ("pytest", "raises" | "warns") => {
@@ -565,6 +597,19 @@ impl Machine<'_> {
         }
         Some(Term::absent())
     }
+}
+
+/// The fixtures that a test gets without naming them as parameters.
+fn implicit_fixtures<'a>(
+    marks: &'a [(Term, u32)],
+    fixtures: &'a Fixtures,
+) -> impl Iterator<Item = &'a str> {
+    let used = marks
+        .iter()
+        .filter(|(mark, _)| mark.last_name() == "usefixtures")
+        .flat_map(|(mark, _)| mark.arguments());
+    let names = fixtures.automatic.iter().chain(used.map(|name| &name.text));
+    names.map(|name| &**name)
 }
 
 fn fixture_mark(value: &Term) -> Option<&Term> {

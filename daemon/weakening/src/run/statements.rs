@@ -18,6 +18,9 @@ impl Machine<'_> {
             self.run.site = (statement.hash, statement.line);
             self.expectation(&value, None);
         }
+        if statement.text.is_empty() {
+            self.note_step(&value);
+        }
         let is_lost = match &*statement.text {
             "go" => !expression
                 .walk()
@@ -49,6 +52,18 @@ impl Machine<'_> {
         Term::absent()
     }
 
+    /// Notes a value whose exception would fail the test.
+    fn note_step(&mut self, value: &Term) {
+        let reach = &self.run.reach;
+        if self.in_test
+            && reach.state == State::Live
+            && reach.guards.is_empty()
+            && self.run.uncertain + self.run.callbacks == 0
+        {
+            self.run.steps.push(value.hash);
+        }
+    }
+
     pub(super) fn assignment(&mut self, term: &Term) -> Term {
         let (pattern, start) = (term.kid(0), self.run.checks.len());
         let mut value = match term.kid(1) {
@@ -64,6 +79,7 @@ impl Machine<'_> {
         }
         if !value.constant && !value.is_container() {
             self.run.history = hash_of((self.run.history, value.hash));
+            self.note_step(&value);
             self.run.kept.entry(value.hash).or_insert(self.run.epoch);
         }
         if pattern.kind == Kind::Name {
@@ -133,6 +149,7 @@ impl Machine<'_> {
                 vec![object.clone(), self.eval(target.kid(1))],
             ),
         };
+        self.note_step(&object);
         self.run.history = hash_of((self.run.history, slot.hash, value.hash));
         self.run.epoch += 1;
         self.update(target.root(), |old| old.is_container().then(|| old.lend()));

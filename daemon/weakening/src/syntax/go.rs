@@ -30,7 +30,10 @@ impl Lower<'_> {
             "type_conversion_expression" => self.field(node, "operand"),
             "labeled_statement" => self.optional(children(node).pop()),
             "package_clause" => Term::absent(),
-            "int_literal" | "float_literal" => number(self.text(node)),
+            "int_literal" | "float_literal" => match self.text(node).strip_prefix('0') {
+                Some(octal) if octal.parse::<u64>().is_ok() => number(&format!("0o{octal}")),
+                _ => number(self.text(node)),
+            },
             "true" | "false" => Term::boolean(node.kind() == "true"),
             "nil" => Term::nil(),
             "interpreted_string_literal" | "rune_literal" => quoted(self.text(node)),
