@@ -10,7 +10,7 @@ use belay_settings::Origin;
 use serde::{Deserialize, Deserializer, Serialize, de::Error as _};
 use serde_json::{Value, json};
 
-use super::{Gate, program, shell_line};
+use super::{Gate, shell_line};
 use crate::workspace::Step;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -155,7 +155,7 @@ impl Gate<'_> {
         let mut command = self.hook_command(origin, &hook.command)?;
         let timeout = hook.timeout.map_or(TIMEOUT, |it| it.0);
         let ran = (RUNNING.fetch_add(1, Relaxed) < RUNNING_LIMIT)
-            .then(|| program::run(&mut command, input.as_bytes(), timeout));
+            .then(|| belay_program::run(&mut command, input.as_bytes(), timeout));
         RUNNING.fetch_sub(1, Relaxed);
         let ran = ran.ok_or(format!("{RUNNING_LIMIT} hooks are running already"))?;
         let ran = ran.map_err(|failure| failure.to_string())?;

@@ -5,7 +5,6 @@ mod approvals;
 mod hook_command;
 mod hooks;
 mod notify;
-mod program;
 
 use std::{
     path::{Path, PathBuf},

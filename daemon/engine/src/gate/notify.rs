@@ -2,7 +2,7 @@
 
 use std::{process::Command, time::Duration};
 
-use super::{SYSTEM_PATH, program};
+use super::SYSTEM_PATH;
 use crate::run::Request;
 
 const TITLE: &str = "Belay is waiting for your approval";
@@ -89,8 +89,9 @@ impl Desktop {
 
     /// Whether the desktop took it.
     pub fn notify(mut self) -> bool {
-        (self.0.iter_mut())
-            .any(|command| program::run(command, b"", PATIENCE).is_ok_and(|it| it.status.success()))
+        (self.0.iter_mut()).any(|command| {
+            belay_program::run(command, b"", PATIENCE).is_ok_and(|it| it.status.success())
+        })
     }
 }
 

@@ -29,12 +29,22 @@ pub enum Failure {
     Io(#[from] io::Error),
     #[error("it did not finish within {}", belay_settings::Duration(*.0))]
     TimedOut(Duration),
-    #[error("it printed more than 1 MiB")]
-    Verbose,
+    #[error("it printed more than {} MiB", .0 >> 20)]
+    Verbose(usize),
 }
 
 /// Whatever it has started in its process group is killed when it ends.
 pub fn run(command: &mut Command, input: &[u8], timeout: Duration) -> Result<Ran, Failure> {
+    run_within(command, input, timeout, OUTPUT_LIMIT)
+}
+
+/// Like [`run`], for a program that may print `limit` bytes to each stream.
+pub fn run_within(
+    command: &mut Command,
+    input: &[u8],
+    timeout: Duration,
+    limit: usize,
+) -> Result<Ran, Failure> {
     let (stdin, feed) = io::pipe()?;
     let ((stdout, out), (stderr, err)) = (io::pipe()?, io::pipe()?);
     let (exited, exit) = io::pipe()?;
@@ -59,7 +69,7 @@ pub fn run(command: &mut Command, input: &[u8], timeout: Duration) -> Result<Ran
         exited.into(),
     ];
     let outputs = (waiter.map_err(Failure::from))
-        .and_then(|_| converse(pipes.map(File::from), input, timeout));
+        .and_then(|_| converse(pipes.map(File::from), input, timeout, limit));
     let _ = kill_process_group(pid, Signal::KILL);
     let _ = child.kill();
     let _ = waited.recv();
@@ -77,6 +87,7 @@ fn converse(
     [feed, stdout, stderr, exited]: [File; 4],
     mut input: &[u8],
     timeout: Duration,
+    limit: usize,
 ) -> Result<[Vec<u8>; 2], Failure> {
     for pipe in [&feed, &stdout, &stderr] {
         rustix::io::ioctl_fionbio(pipe, true).map_err(io::Error::from)?;
@@ -99,14 +110,14 @@ fn converse(
         let has_exited = !fds[0].revents().is_empty();
 
         for (pipe, bytes) in &mut streams {
-            let room = (OUTPUT_LIMIT + 1 - bytes.len()) as u64;
+            let room = (limit + 1 - bytes.len()) as u64;
             match pipe.as_ref().map(|it| it.take(room).read_to_end(bytes)) {
                 Some(Err(error)) if error.kind() == io::ErrorKind::WouldBlock => {}
                 Some(Err(error)) => return Err(error.into()),
                 _ => *pipe = None,
             }
-            if bytes.len() > OUTPUT_LIMIT {
-                return Err(Failure::Verbose);
+            if bytes.len() > limit {
+                return Err(Failure::Verbose(limit));
             }
         }
         if has_exited {
@@ -143,7 +154,7 @@ mod tests {
     fn neither_a_child_nor_a_flood_nor_silence_holds_it_up() {
         let long = Duration::from_secs(60);
         assert_eq!(sh("sleep 100 & echo a", b"", long).unwrap().stdout, b"a\n");
-        assert!(matches!(sh("yes", b"", long), Err(Failure::Verbose)));
+        assert!(matches!(sh("yes", b"", long), Err(Failure::Verbose(_))));
         let silent = sh("exec >&- 2>&-; sleep 100", b"", Duration::from_millis(50));
         assert!(matches!(silent, Err(Failure::TimedOut(_))));
     }
