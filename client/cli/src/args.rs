@@ -44,7 +44,12 @@ pub enum Command {
     #[command(subcommand)]
     Proc(crate::commands::proc::Proc),
     /// List a trace's steps, oldest first
-    Log(WhichTrace),
+    Log {
+        #[command(flatten)]
+        which: WhichTrace,
+        #[command(flatten)]
+        worktree: Worktree,
+    },
     /// Show one step in full, with its recorded output
     Show {
         /// A step's id, a unique prefix of it, or `last`
@@ -53,6 +58,8 @@ pub enum Command {
         /// Do not redact secrets. This is audited
         #[arg(long)]
         reveal: bool,
+        #[command(flatten)]
+        worktree: Worktree,
     },
     /// Print a step's changes as a unified diff
     Diff(Diff),
@@ -66,9 +73,16 @@ pub enum Command {
         trace: Option<String>,
         #[command(flatten)]
         force: Force,
+        #[command(flatten)]
+        worktree: Worktree,
     },
     /// Reapply what the newest undo reverted
-    Redo(Force),
+    Redo {
+        #[command(flatten)]
+        force: Force,
+        #[command(flatten)]
+        worktree: Worktree,
+    },
     /// Return the whole workspace to how it was before a step
     Restore {
         /// A step's id, a unique prefix of it, or `last`
@@ -84,6 +98,8 @@ pub enum Command {
         /// Run the project's suites, whatever the agent has said
         #[arg(long)]
         tests: bool,
+        #[command(flatten)]
+        worktree: Worktree,
     },
     /// List the test suites in a trace's first snapshot, or run them
     Suites(crate::commands::suites::Args),
@@ -182,6 +198,13 @@ pub struct WhichTrace {
 }
 
 #[derive(Debug, clap::Args)]
+pub struct Worktree {
+    /// Use this card's worktree instead of the workspace
+    #[arg(long, value_name = "ID", value_parser = NonEmpty::new())]
+    pub card: Option<String>,
+}
+
+#[derive(Debug, clap::Args)]
 pub struct Force {
     /// Overwrite your own edits where they clash, and include unattributed changes
     #[arg(long)]
@@ -202,6 +225,8 @@ pub struct Diff {
     /// Do not redact secrets, so that the patch applies. This is audited
     #[arg(long)]
     pub reveal: bool,
+    #[command(flatten)]
+    pub worktree: Worktree,
 }
 
 #[derive(Debug, Subcommand)]
@@ -212,7 +237,7 @@ pub enum Trace {
         name: Option<String>,
     },
     /// List the workspace's traces, oldest first
-    List,
+    List(Worktree),
     /// Print a trace as JSON Lines: a header, then each step
     Export(WhichTrace),
 }

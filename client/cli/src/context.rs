@@ -9,7 +9,7 @@ use belay_sdk::{Client, VersionMismatch, Workspace};
 use serde_json::Value;
 
 use crate::{
-    args::Global,
+    args::{Global, Worktree},
     error::{Error, Result},
     out::{self, Out},
     text,
@@ -19,6 +19,7 @@ pub struct Context {
     pub json: bool,
     pub out: Out,
     workspace: Option<PathBuf>,
+    card: Option<String>,
     /// The connection, until its daemon's version has been remarked on.
     client: Option<Client>,
 }
@@ -29,12 +30,19 @@ impl Context {
             json,
             out: Out::new(),
             workspace,
+            card: None,
             client: None,
         }
     }
 
     pub fn workspace(&self) -> Result<Workspace> {
-        Ok(Workspace::discover(self.workspace.as_deref())?)
+        let workspace = Workspace::discover(self.workspace.as_deref())?;
+        Ok(workspace.of_card(self.card.as_deref().unwrap_or_default()))
+    }
+
+    pub fn in_worktree(&mut self, worktree: &Worktree) -> &mut Self {
+        self.card.clone_from(&worktree.card);
+        self
     }
 
     /// Whether `--workspace` was given.

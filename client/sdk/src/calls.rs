@@ -66,6 +66,7 @@ impl Client {
     ) -> Result<Responses<ListStepsResponse, Step>> {
         let request = ListStepsRequest {
             workspace: workspace.bytes(),
+            card: workspace.card().into(),
             trace: name(trace),
             replies,
         };
@@ -91,6 +92,7 @@ impl Client {
     pub async fn step(&self, workspace: &Workspace, step: &str) -> Result<GetStepResponse> {
         let request = GetStepRequest {
             workspace: workspace.bytes(),
+            card: workspace.card().into(),
             step: step.into(),
             reveal: false,
         };
@@ -105,6 +107,7 @@ impl Client {
     ) -> Result<GetStepResponse> {
         let request = GetStepRequest {
             workspace: workspace.bytes(),
+            card: workspace.card().into(),
             step: step.into(),
             reveal: true,
         };
@@ -126,6 +129,7 @@ impl Client {
     ) -> Result<Revert> {
         let request = UndoRequest {
             workspace: workspace.bytes(),
+            card: workspace.card().into(),
             step: name(step),
             force,
             trace: String::new(),
@@ -142,6 +146,7 @@ impl Client {
     ) -> Result<Revert> {
         let request = UndoRequest {
             workspace: workspace.bytes(),
+            card: workspace.card().into(),
             step: String::new(),
             force,
             trace: trace.into(),
@@ -153,6 +158,7 @@ impl Client {
     pub async fn redo(&self, workspace: &Workspace, force: bool) -> Result<Revert> {
         let request = RedoRequest {
             workspace: workspace.bytes(),
+            card: workspace.card().into(),
             force,
         };
         outcome(call!(self, StepServiceClient.redo(request))?.revert)
@@ -200,6 +206,7 @@ impl Client {
     pub async fn traces(&self, workspace: &Workspace) -> Result<Vec<Trace>> {
         let request = ListTracesRequest {
             workspace: workspace.bytes(),
+            card: workspace.card().into(),
         };
         Ok(call!(self, TraceServiceClient.list_traces(request))?.traces)
     }
@@ -212,6 +219,7 @@ impl Client {
     ) -> Result<Responses<VerifyResponse, verify_response::Response>> {
         self.verify_with(VerifyRequest {
             workspace: workspace.bytes(),
+            card: workspace.card().into(),
             trace: name(trace),
             environment: environment(),
             ..Default::default()

@@ -33,6 +33,7 @@ impl Client {
     ) -> Result<Responses<ListStatementsResponse, Statement>> {
         let request = ListStatementsRequest {
             workspace: workspace.bytes(),
+            card: workspace.card().into(),
             trace: trace.unwrap_or_default().into(),
         };
         let stream = call!(self, StatementServiceClient.list_statements(request))?;

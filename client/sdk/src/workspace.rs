@@ -14,7 +14,7 @@ use crate::{Error, Result};
 
 /// A workspace's directory, as a canonical path.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Workspace(PathBuf);
+pub struct Workspace(PathBuf, String);
 
 impl Workspace {
     /// `explicit`, else the nearest enclosing git work tree short of HOME, else the current directory.
@@ -40,7 +40,7 @@ impl Workspace {
         if !canonical.is_dir() {
             return Err(failed(io::ErrorKind::NotADirectory.into()));
         }
-        Ok(Self(canonical))
+        Ok(Self(canonical, String::new()))
     }
 
     fn enclosing(canonical: &Path, home: Option<&Path>) -> Self {
@@ -55,7 +55,19 @@ impl Workspace {
                 .find(is_work_tree)
                 .unwrap_or(canonical)
                 .into(),
+            String::new(),
         )
+    }
+
+    /// Steps, traces and statements are then those of a card's worktree, in the calls that list,
+    /// show, verify, undo and redo them. Other calls still mean the workspace itself.
+    pub fn of_card(self, card: &str) -> Self {
+        Self(self.0, card.into())
+    }
+
+    /// The value of a request's `card` field.
+    pub fn card(&self) -> &str {
+        &self.1
     }
 
     pub fn path(&self) -> &Path {

@@ -26,6 +26,7 @@ use crate::{
     secrets::Keeper,
     trial::Trials,
     workspace::Registry,
+    worktree::Worktrees,
 };
 
 /// A watcher that falls further behind than this is told so, and holds nobody up.
@@ -47,6 +48,7 @@ pub struct Engine {
     pub egress: Egress,
     pub workspaces: Registry,
     pub trials: Trials,
+    pub worktrees: Worktrees,
     pub activity: Activity,
     pub books: Arc<Books>,
     pub guards: Arc<belay_content::Shared>,
@@ -126,6 +128,7 @@ impl Engine {
             egress: Egress::new(),
             workspaces: Registry::default(),
             trials: Trials::default(),
+            worktrees: Worktrees::default(),
             activity: Activity::default(),
             books: Books::new(&locations.state_dir),
             guards: crate::content::shared(&locations.state_dir),

@@ -45,6 +45,12 @@ pub enum Error {
     Cancelled,
 }
 
+impl From<belay_branch::Error> for Error {
+    fn from(error: belay_branch::Error) -> Self {
+        Self::usage(error.problem, error.hint)
+    }
+}
+
 impl Error {
     pub fn usage(problem: impl Into<String>, hint: impl Into<String>) -> Self {
         Self::Usage {

@@ -32,6 +32,8 @@ mod statement;
 mod trial;
 mod verify;
 mod workspace;
+#[allow(dead_code, unused_imports)]
+mod worktree;
 mod wrap;
 
 #[cfg(target_os = "linux")]

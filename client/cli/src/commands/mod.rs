@@ -42,23 +42,41 @@ pub async fn dispatch(cx: &mut Context, command: Command) -> Result<Exit> {
         Command::Wrap(args) => run::wrap::wrap(cx, *args).await,
         Command::Eval(args) => eval::eval(cx, *args).await,
         Command::Proc(command) => proc::dispatch(cx, command).await,
-        Command::Log(which) => steps::log(cx, which.trace.as_deref()).await,
-        Command::Show { step, reveal } => steps::show(cx, &step, reveal).await,
-        Command::Diff(args) => steps::diff(cx, args).await,
+        Command::Log { which, worktree } => {
+            steps::log(cx.in_worktree(&worktree), which.trace.as_deref()).await
+        }
+        Command::Show {
+            step,
+            reveal,
+            worktree,
+        } => steps::show(cx.in_worktree(&worktree), &step, reveal).await,
+        Command::Diff(args) => steps::diff(cx.in_worktree(&args.worktree), args).await,
         Command::Undo {
             trace: Some(trace),
             force,
+            worktree,
             ..
-        } => revert::undo_trace(cx, &trace, force.force).await,
-        Command::Undo { step, force, .. } => revert::undo(cx, step.as_deref(), force.force).await,
-        Command::Redo(force) => revert::redo(cx, force.force).await,
+        } => revert::undo_trace(cx.in_worktree(&worktree), &trace, force.force).await,
+        Command::Undo {
+            step,
+            force,
+            worktree,
+            ..
+        } => revert::undo(cx.in_worktree(&worktree), step.as_deref(), force.force).await,
+        Command::Redo { force, worktree } => {
+            revert::redo(cx.in_worktree(&worktree), force.force).await
+        }
         Command::Restore { step, force } => revert::restore(cx, &step, force.force).await,
-        Command::Verify { which, tests } => verify::verify(cx, which.trace.as_deref(), tests).await,
+        Command::Verify {
+            which,
+            tests,
+            worktree,
+        } => verify::verify(cx.in_worktree(&worktree), which.trace.as_deref(), tests).await,
         Command::Suites(args) => suites::suites(cx, args).await,
         Command::Statement(args) => statements::record(cx, args).await,
         Command::Net(which) => net::net(cx, which.trace.as_deref()).await,
         Command::Trace(Trace::New { name }) => traces::new(cx, name.as_deref()).await,
-        Command::Trace(Trace::List) => traces::list(cx).await,
+        Command::Trace(Trace::List(worktree)) => traces::list(cx.in_worktree(&worktree)).await,
         Command::Trace(Trace::Export(which)) => traces::export(cx, which.trace.as_deref()).await,
         Command::Quarantine(Quarantine::List(which)) => {
             quarantine::list(cx, which.trace.as_deref()).await

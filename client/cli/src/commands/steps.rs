@@ -59,6 +59,7 @@ pub async fn diff(cx: &mut Context, args: args::Diff) -> Result<Exit> {
     let (client, workspace) = cx.open().await?;
     let request = DiffRequest {
         workspace: workspace.bytes(),
+        card: workspace.card().into(),
         step: args.step,
         include_git: args.git,
         quarantined: args.quarantined,

@@ -33,6 +33,7 @@ pub async fn verify(cx: &mut Context, trace: Option<&str>, tests: bool) -> Resul
     let (client, workspace) = cx.open().await?;
     let request = VerifyRequest {
         workspace: workspace.bytes(),
+        card: workspace.card().into(),
         trace: trace.unwrap_or_default().into(),
         tests,
         environment: belay_sdk::environment(),

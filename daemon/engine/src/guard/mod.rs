@@ -64,6 +64,17 @@ impl Guard {
         }
         let listed = layout.protected.iter();
         let mut paths: Vec<_> = listed.filter_map(|it| roots.tree_path(it)).collect();
+        let mut git_dir = layout.git_dir.as_ref().and_then(|dir| roots.tree_path(dir));
+        // The layout is the real workspace's, whose `.git` may be a file or a link. A card's
+        // worktree has a repository of its own there.
+        let dot_git = path::join(Roots::WORKSPACE, b".git");
+        if paths.contains(&dot_git)
+            && (store.lookup(before, &dot_git)?).is_some_and(|it| it.dir().is_some())
+        {
+            paths.retain(|it| *it != dot_git);
+            paths.extend(["hooks", "commondir"].map(|it| path::join(&dot_git, it.as_bytes())));
+            git_dir = Some(dot_git);
+        }
         let lifted = Lifted::new(store, before, roots, profile, (&patterns, &paths, names))?;
         let mut reach = Reach::new(store, roots, names, before);
         for link in links.iter().filter(|link| !lifted.covers(link)) {
@@ -94,7 +105,7 @@ impl Guard {
             has_mounts: profile.uses_namespaces(),
             lifted,
             nested_configs: survey.nested_configs(store, before)?,
-            git_dir: layout.git_dir.as_ref().and_then(|dir| roots.tree_path(dir)),
+            git_dir,
         })
     }
 
@@ -108,6 +119,16 @@ impl Guard {
             .iter()
             .filter_map(|path| self.roots.absolute(path))
             .collect()
+    }
+
+    /// Whether a commit may not have a file or a link at this path, on any file system.
+    pub fn protects(&self, tree_path: &[u8]) -> bool {
+        let names = Names::Folded;
+        !self.lifted.covers(tree_path)
+            && (lies_in(names, tree_path, &self.paths)
+                || leads_to(names, tree_path, &self.paths)
+                || (self.patterns.dirs.iter()).any(|it| names.same(it, tree_path))
+                || self.patterns.cover(names, tree_path).unwrap_or(true))
     }
 
     /// Judges what differs from the `trusted` snapshot. That a step's calls do not explain a change

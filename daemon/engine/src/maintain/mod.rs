@@ -92,7 +92,12 @@ impl Engine {
         Ok(Alone {
             engine: self,
             actor,
-            workspaces: [self.all_workspaces()?, self.trials.workspaces()].concat(),
+            workspaces: [
+                self.all_workspaces()?,
+                self.trials.workspaces(),
+                self.all_worktrees()?,
+            ]
+            .concat(),
             _locks,
         })
     }

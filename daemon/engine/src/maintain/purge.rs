@@ -59,18 +59,24 @@ impl Engine {
             ));
         }
 
-        let (mut needs, steps) = Needs::of(&alone.lock(workspace)?)?;
-        for step in steps {
-            needs.snapshots.extend(step.needs.snapshots);
-            needs.contents.extend(step.needs.contents);
+        // Its worktrees share its id.
+        let family = Vec::from_iter(alone.workspaces.iter().filter(|it| it.id == workspace.id));
+        let (mut snapshots, mut contents) = (Vec::new(), Vec::new());
+        for member in &family {
+            let (always, steps) = Needs::of(&alone.lock(member)?)?;
+            for needs in steps.into_iter().map(|it| it.needs).chain([always]) {
+                snapshots.extend(needs.snapshots);
+                contents.extend(needs.contents);
+            }
         }
-        let versions = versions(store, needs.snapshots, &tree_path)?;
-        let quotations = quotations(store, &versions, needs.contents);
-        if !versions.is_empty() {
-            let record = WorkspaceRecord::Purged {
-                path: tree_path[..].into(),
-            };
-            alone.lock(workspace)?.record(record, "path_purged", "")?;
+        let versions = versions(store, snapshots, &tree_path)?;
+        let quotations = quotations(store, &versions, contents);
+        for member in family.iter().filter(|_| !versions.is_empty()) {
+            let mut locked = alone.lock(member)?;
+            if member.trial.is_none() || locked.history().log.length() > 0 {
+                let path = tree_path[..].into();
+                locked.record(WorkspaceRecord::Purged { path }, "path_purged", "")?;
+            }
         }
         // Even with no version left to find, one may linger among the objects of pruned steps.
         alone.clear_scratch()?;

@@ -37,7 +37,7 @@ impl StatementService for Service {
         request: Request<pb::ListStatementsRequest>,
     ) -> Reply<Self::ListStatementsStream> {
         self.streaming(request, |engine, actor, request, outlet| {
-            let workspace = engine.workspace(&path(request.workspace))?;
+            let workspace = engine.workspace_of_card(&path(request.workspace), &request.card)?;
             let locked = workspace.lock(engine, actor)?;
             let history = locked.history();
             let Some(index) = history.find_trace(&request.trace)? else {

@@ -27,7 +27,7 @@ impl StepService for Service {
         request: Request<pb::ListStepsRequest>,
     ) -> Reply<Self::ListStepsStream> {
         self.streaming(request, |engine, actor, request, outlet| {
-            let workspace = engine.workspace(&path(request.workspace))?;
+            let workspace = engine.workspace_of_card(&path(request.workspace), &request.card)?;
             // The lock is not held while a slow client reads.
             for index in of_trace(engine, actor, &workspace, &request.trace)? {
                 let step = Some(read(
@@ -44,7 +44,7 @@ impl StepService for Service {
     async fn get_step(&self, request: Request<pb::GetStepRequest>) -> Reply<pb::GetStepResponse> {
         let reveal = request.get_ref().reveal;
         self.unary(request, |engine, actor, request| {
-            let workspace = engine.workspace(&path(request.workspace))?;
+            let workspace = engine.workspace_of_card(&path(request.workspace), &request.card)?;
             let locked = settled(engine, actor, &workspace)?;
             let step = locked
                 .history()
@@ -90,7 +90,7 @@ impl StepService for Service {
         let reveal = request.get_ref().reveal;
         self.streaming(request, |engine, actor, request, outlet| {
             let (store, _reading) = (&engine.store, engine.readers.read());
-            let workspace = engine.workspace(&path(request.workspace))?;
+            let workspace = engine.workspace_of_card(&path(request.workspace), &request.card)?;
             let locked = settled(engine, actor, &workspace)?;
             let step = locked
                 .history()
@@ -156,7 +156,7 @@ impl StepService for Service {
                     ));
                 }
             };
-            let revert = revert(engine, actor, it.workspace, &request, it.force)?;
+            let revert = revert(engine, actor, (it.workspace, &it.card), &request, it.force)?;
             Ok(pb::UndoResponse { revert })
         })
         .await
@@ -167,7 +167,7 @@ impl StepService for Service {
             let revert = revert(
                 engine,
                 actor,
-                it.workspace,
+                (it.workspace, &it.card),
                 &revert::Request::Redo,
                 it.force,
             )?;
@@ -181,7 +181,7 @@ impl StepService for Service {
             let revert = revert(
                 engine,
                 actor,
-                it.workspace,
+                (it.workspace, ""),
                 &revert::Request::Restore(it.step),
                 it.force,
             )?;
@@ -195,7 +195,7 @@ impl StepService for Service {
             let request =
                 revert::Request::Accept(it.step, it.paths.into_iter().map(Into::into).collect());
             Ok(pb::AcceptResponse {
-                revert: revert(engine, actor, it.workspace, &request, it.force)?,
+                revert: revert(engine, actor, (it.workspace, ""), &request, it.force)?,
             })
         })
         .await
@@ -257,11 +257,11 @@ fn read(locked: &Locked<'_>, index: usize, with_reply: bool) -> Result<pb::Step>
 fn revert(
     engine: &Engine,
     actor: Actor,
-    workspace: Vec<u8>,
+    (workspace, card): (Vec<u8>, &str),
     request: &revert::Request,
     force: bool,
 ) -> Result<Option<pb::Revert>> {
-    let workspace = engine.workspace(&path(workspace))?;
+    let workspace = engine.workspace_of_card(&path(workspace), card)?;
     Ok(Some(
         match engine.revert(actor, &workspace, request, force)? {
             Some(done) => reverted(engine, done)?,

@@ -27,7 +27,7 @@ impl TraceService for Service {
         request: Request<pb::ListTracesRequest>,
     ) -> Reply<pb::ListTracesResponse> {
         self.unary(request, |engine, actor, request| {
-            let workspace = engine.workspace(&path(request.workspace))?;
+            let workspace = engine.workspace_of_card(&path(request.workspace), &request.card)?;
             let locked = workspace.lock(engine, actor)?;
             let history = locked.history();
             let kept = (0..history.traces.len()).filter(|&index| !history.traces[index].removed);

@@ -47,7 +47,10 @@ impl VerifyService for Service {
                     response: Some(told),
                 })
             };
-            let workspace = engine.workspace_or_trial(&path(request.workspace), &request.trial)?;
+            let workspace = match request.card.is_empty() {
+                true => engine.workspace_or_trial(&path(request.workspace), &request.trial)?,
+                false => engine.workspace_of_card(&path(request.workspace), &request.card)?,
+            };
             let options = crate::statement::Options {
                 tests: request.tests,
                 environment: super::os_strings(request.environment),

@@ -9,12 +9,14 @@
 
 use std::{
     fs,
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::{Arc, mpsc},
 };
 
 use belay_sandbox::{Fork, ForkRoot};
 use belay_snapshot::{Pool, Roots};
+use bstr::BString;
+use parking_lot::Mutex;
 
 use super::Source;
 use crate::{
@@ -24,17 +26,22 @@ use crate::{
     workspace::new_id,
 };
 
-const MARKERS: [&str; 2] = ["CACHEDIR.TAG", "pyvenv.cfg"];
+pub const MARKERS: [&str; 2] = ["CACHEDIR.TAG", "pyvenv.cfg"];
 const MARKER_LIMIT: u64 = 64 << 10;
 
-/// All of it is deleted when this is dropped, or else when the next daemon starts.
 pub struct Trial {
+    /// Holds `files` and `history`.
     pub dir: PathBuf,
+    /// Deleted when this is dropped, or else when the next daemon starts. It is `dir`, unless the
+    /// trial is a card's worktree.
+    pub scratch: PathBuf,
     /// The workspace's roots, in the checkout.
     pub on_disk: Roots,
     pub without_policy: bool,
-    source: Arc<Source>,
-    _alive: mpsc::Sender<()>,
+    /// Tree paths of the directories that the workspace lends.
+    pub borrowed: Mutex<Vec<BString>>,
+    roots: Roots,
+    _pinned: Option<(Arc<Source>, mpsc::Sender<()>)>,
 }
 
 impl Trial {
@@ -46,51 +53,48 @@ impl Trial {
     ) -> Result<(Self, mpsc::Receiver<()>)> {
         let dir = engine.locations.state_dir.join(format!("forks/trial-{id}"));
         fs::create_dir_all(&dir).map_err(Error::io("create", &dir))?;
-        let files = (dir.canonicalize().map_err(Error::io("open", &dir))?).join("files");
-        let (_alive, gone) = mpsc::channel();
-        let trial = Self {
-            dir,
-            on_disk: source.roots.moved_into(&files),
-            without_policy,
-            source,
-            _alive,
-        };
+        let dir = dir.canonicalize().map_err(Error::io("open", &dir))?;
+        let (alive, gone) = mpsc::channel();
+        let mut trial = Self::at(dir.clone(), dir, source.roots.clone());
+        trial.without_policy = without_policy;
+        trial.borrowed = source.borrowed.clone().into();
+        trial._pinned = Some((source.clone(), alive));
         let _reading = engine.readers.read();
-        Pool::new(engine.store.clone(), files).check_out(trial.roots(), trial.source.snapshot)?;
-        trial.mark_borrowed()?;
+        Pool::new(engine.store.clone(), trial.dir.join("files"))
+            .check_out(trial.roots(), source.snapshot)?;
+        for (root, copy) in trial.roots.iter().zip(trial.on_disk.dirs()) {
+            for dir in derived_dirs(root, &source.borrowed) {
+                mark(&root.dir.join(&dir), &copy.join(&dir))?;
+            }
+        }
         Ok((trial, gone))
+    }
+
+    /// One whose files the caller provides. The paths are canonical.
+    pub fn at(dir: PathBuf, scratch: PathBuf, roots: Roots) -> Self {
+        Self {
+            on_disk: roots.moved_into(&dir.join("files")),
+            without_policy: false,
+            borrowed: Mutex::default(),
+            _pinned: None,
+            dir,
+            scratch,
+            roots,
+        }
     }
 
     /// As its sandboxes see them.
     pub fn roots(&self) -> &Roots {
-        &self.source.roots
-    }
-
-    /// Borrowed directories are empty in the checkout. With their markers, which lie hidden beneath
-    /// the real directories in a sandbox, its snapshots take them for derived too.
-    fn mark_borrowed(&self) -> Result<()> {
-        for (root, copy) in self.roots().iter().zip(self.on_disk.dirs()) {
-            for dir in derived_dirs(root, &self.source.borrowed) {
-                for marker in MARKERS.map(|name| dir.join(name)) {
-                    let (from, to) = (root.dir.join(&marker), copy.join(&marker));
-                    if (from.symlink_metadata())
-                        .is_ok_and(|it| it.is_file() && it.len() < MARKER_LIMIT)
-                    {
-                        fs::copy(from, &to).map_err(Error::io("create", to))?;
-                    }
-                }
-            }
-        }
-        Ok(())
+        &self.roots
     }
 
     /// The view for one sandbox. Only what it writes in the checkout is there for the next.
     pub fn fork(&self) -> Result<Fork> {
-        let scratch = self.dir.join("scratch").join(new_id());
+        let scratch = self.scratch.join("scratch").join(new_id());
         fs::create_dir_all(&scratch).map_err(Error::io("create", &scratch))?;
         let roots = (self.roots().iter().zip(self.on_disk.dirs())).map(|(root, dir)| {
             // An earlier step may have removed one.
-            let mut overlays = derived_dirs(root, &self.source.borrowed);
+            let mut overlays = derived_dirs(root, &self.borrowed.lock());
             overlays.retain(|it| dir.join(it).symlink_metadata().is_ok_and(|it| it.is_dir()));
             ForkRoot::Plain { dir, overlays }
         });
@@ -103,10 +107,21 @@ impl Trial {
     }
 }
 
+/// Borrowed directories are empty in the checkout. With their markers, which lie hidden beneath
+/// the real directories in a sandbox, its snapshots take them for derived too.
+pub fn mark(real: &Path, copy: &Path) -> Result<()> {
+    for (from, to) in MARKERS.map(|name| (real.join(name), copy.join(name))) {
+        if (from.symlink_metadata()).is_ok_and(|it| it.is_file() && it.len() < MARKER_LIMIT) {
+            fs::copy(from, &to).map_err(Error::io("create", to))?;
+        }
+    }
+    Ok(())
+}
+
 impl Drop for Trial {
     fn drop(&mut self) {
-        if let Err(error) = belay_snapshot::remove_all(&self.dir) {
-            tracing::warn!("cannot remove {}: {error}", self.dir.display());
+        if let Err(error) = belay_snapshot::remove_all(&self.scratch) {
+            tracing::warn!("cannot remove {}: {error}", self.scratch.display());
         }
     }
 }

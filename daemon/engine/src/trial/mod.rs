@@ -17,14 +17,14 @@ use belay_git::Layout;
 use belay_journal::Event;
 use belay_snapshot::{Id, Roots, Unstored};
 use bstr::BString;
-pub use files::Trial;
+pub use files::{MARKERS, Trial, mark};
 use parking_lot::Mutex;
 
 use crate::{
     engine::{Actor, Engine},
     error::{Error, Result},
     run::Remote,
-    workspace::{Workspace, check_fit_for_steps, new_id},
+    workspace::{Locked, Workspace, check_fit_for_steps, new_id},
 };
 
 /// Of trials, and of pinned snapshots.
@@ -91,25 +91,14 @@ impl Engine {
     pub fn pin(self: &Arc<Self>, actor: Actor, dir: &Path) -> Result<Pin> {
         let remote = Arc::new(Remote::default());
         let _active = self.activity.enter(&remote)?;
-        let (workspace, config, store) = (self.workspace(dir)?, self.config()?, &*self.store);
+        let (workspace, config) = (self.workspace(dir)?, self.config()?);
         check_fit_for_steps(&workspace.dir, None, &self.locations)?;
         self.check_room(&config)?;
         let _reading = self.readers.read();
         let mut locked = workspace.lock(self, actor)?;
         let roots = locked.roots(&Layout::discover(&workspace.dir, None));
         let snapshot = locked.snapshot_before(&config, &roots, &[], &remote.progress)?;
-        let (mut borrowed, mut lacking) = (Vec::new(), Vec::new());
-        for path in locked.state.survey.skipped(store, snapshot)? {
-            match store.lookup(snapshot, path)? {
-                Some(entry) if entry.derived && entry.dir().is_some() => {
-                    borrowed.push(path.clone());
-                }
-                Some(entry) if entry.derived || entry.unstored() == Some(Unstored::TooLarge) => {
-                    lacking.push(roots.relative(path));
-                }
-                _ => {}
-            }
-        }
+        let (borrowed, lacking) = locked.lendable(&roots, snapshot)?;
         drop(locked);
         let notes = lacking.first().map(|first| {
             let count = lacking.len();
@@ -156,7 +145,7 @@ impl Engine {
         self.audit(event, Some(real.dir.clone()))?;
 
         let (trial, gone) = Trial::check_out(self, &id, source, without_policy)?;
-        let workspace = real.for_trial(self, trial);
+        let workspace = Workspace::for_trial(self, trial);
         let mut pins = self.trials.0.lock();
         if pins.values().map(|it| it.trials.len()).sum::<usize>() == OPEN_LIMIT {
             return Err(too_many("trials are open"));
@@ -197,6 +186,29 @@ impl Engine {
             )),
             _ => Ok(()),
         }
+    }
+}
+
+impl Locked<'_> {
+    /// The directories that a snapshot lacks and a trial can borrow, and the files that it has to do without.
+    pub fn lendable(
+        &mut self,
+        roots: &Roots,
+        snapshot: Id,
+    ) -> Result<(Vec<BString>, Vec<BString>)> {
+        let (store, mut borrowed, mut lacking) = (self.store(), Vec::new(), Vec::new());
+        for path in self.state.survey.skipped(store, snapshot)? {
+            match store.lookup(snapshot, path)? {
+                Some(entry) if entry.derived && entry.dir().is_some() => {
+                    borrowed.push(path.clone());
+                }
+                Some(entry) if entry.derived || entry.unstored() == Some(Unstored::TooLarge) => {
+                    lacking.push(roots.relative(path));
+                }
+                _ => {}
+            }
+        }
+        Ok((borrowed, lacking))
     }
 }
 

@@ -151,7 +151,7 @@ pub(super) const LOG: &str = "workspace.jsonl";
 impl History {
     /// The workspace whose history is in `dir`. An error if there are traces and that cannot be
     /// told, because a sweep must not take their snapshots for garbage.
-    pub(super) fn workspace_dir(dir: &Path) -> Result<Option<PathBuf>> {
+    pub fn workspace_dir(dir: &Path) -> Result<Option<PathBuf>> {
         let mut found = None;
         Log::read(dir.join(LOG), 64 << 10, |line| {
             if let WorkspaceRecord::Opened { dir } = line.record {

@@ -85,12 +85,17 @@ impl Workspace {
         })
     }
 
-    pub fn for_trial(&self, engine: &Engine, trial: Trial) -> Arc<Self> {
+    /// It has the id and path of the one that it stands in for.
+    pub fn for_trial(engine: &Engine, trial: Trial) -> Arc<Self> {
+        let dir = trial.roots().workspace();
         Arc::new(Self {
-            id: self.id.clone(),
-            dir: self.dir.clone(),
+            id: id_of(dir),
+            dir: dir.into(),
             state_dir: trial.dir.join("history"),
-            forks: Mutex::new(Forks::new(engine.store.clone(), trial.dir.join("forks"))),
+            forks: Mutex::new(Forks::new(
+                engine.store.clone(),
+                trial.scratch.join("forks"),
+            )),
             state: Mutex::default(),
             trial: Some(trial),
         })

@@ -1,0 +1,166 @@
+//! Making a card's worktree, and bringing an old one in line with its branch.
+
+use std::{ffi::OsString, path::PathBuf, time::Duration};
+
+use belay_branch::{Checkout, Record, Repository};
+
+use super::{
+    RECORD, Worktree, files_in,
+    lend::lend,
+    places::{Staging, rename},
+    save,
+};
+use crate::{
+    engine::{Actor, Engine},
+    error::{Error, Result},
+    workspace::{Workspace, check_fit_for_steps},
+};
+
+/// For a holder whose claim has lapsed to end its agent.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+/// Commits that an agent can look back on. Each worktree has a copy of them.
+const DEPTH: u32 = 100;
+
+const DISCARD: &str = "`belayctl fleet clean --discard CARD` lets the card start anew";
+
+pub struct Opening<'a> {
+    pub card: &'a str,
+    pub title: &'a str,
+    /// The heads of the cards that it depends on.
+    pub after: &'a [String],
+    pub environment: &'a [OsString],
+}
+
+impl Engine {
+    pub fn open_worktree(
+        &self,
+        actor: Actor,
+        real: &Workspace,
+        it: &Opening<'_>,
+    ) -> Result<Worktree> {
+        check_fit_for_steps(&real.dir, None, &self.locations)?;
+        let (dir, card) = (self.place_of(real, it.card)?, it.card);
+        let hold = self.worktrees.hold(&dir, PATIENCE).ok_or_else(|| {
+            Error::usage(
+                format!("another worker still has the worktree of card {card}"),
+                "`belayctl fleet ps` shows which; move the card to backlog when it has ended",
+            )
+        })?;
+        let (repository, mut notes) = (self.repository(real, it.environment)?, Vec::new());
+        if !dir.exists() {
+            let base = repository.base(it.after)?;
+            let record = Record {
+                branch: repository.free_name(card, it.title)?,
+                onto: repository.current_branch()?,
+                head: base.commit.clone(),
+                base: base.commit,
+                next: None,
+            };
+            self.audit_card(actor, real, "worktree_made", (card, &record.base))?;
+            let staging = self.staging()?;
+            save(&staging.0, &record)?;
+            rename(&staging.0, &dir)?;
+            notes = base.notes;
+        }
+        let record = Record::read(&dir.join(RECORD))?;
+        let mut worktree = Worktree {
+            workspace: self.load_worktree(&real.dir, &dir, self.scratch_place()?),
+            branch: record.branch.clone(),
+            base: record.base.clone(),
+            files: files_in(&dir),
+            card: card.into(),
+            lent: Vec::new(),
+            record: record.into(),
+            notes,
+            hold,
+        };
+        // Each of these can be cut off, and is then done again by the next holder.
+        worktree.follow_branch(self, actor, &repository, it.environment)?;
+        worktree.lent = self.lendable(actor, real)?;
+        if !worktree.files.exists() {
+            let ((_staging, made), head) = (self.staged_files()?, worktree.head());
+            let notes = repository.check_out(&worktree.checkout(&head), &made)?;
+            rename(&made, &worktree.files)?;
+            worktree.notes.extend(notes);
+        }
+        lend(&worktree.workspace, &mut worktree.lent)?;
+        Ok(worktree)
+    }
+
+    /// A path that does not exist, and is deleted with the first.
+    pub(super) fn staged_files(&self) -> Result<(Staging, PathBuf)> {
+        let staging = self.staging()?;
+        let files = staging.0.join("files");
+        Ok((staging, files))
+    }
+}
+
+impl Worktree {
+    pub(super) fn checkout<'a>(&'a self, commit: &'a str) -> Checkout<'a> {
+        Checkout {
+            commit,
+            branch: &self.branch,
+            depth: DEPTH,
+            lent: &self.lent,
+        }
+    }
+
+    /// The branch is the user's too. What they have committed to it is built on, and never undone.
+    fn follow_branch(
+        &mut self,
+        engine: &Engine,
+        actor: Actor,
+        repository: &Repository,
+        environment: &[OsString],
+    ) -> Result<()> {
+        let (record, branch) = (self.record.lock().clone(), &self.branch);
+        let head = match repository.tip(branch)? {
+            Some(tip) if tip == record.head => return Ok(()),
+            Some(tip) if Some(&tip) == record.next.as_ref() => tip,
+            None if repository.has(&record.head)? => {
+                return Ok(repository.move_branch(branch, None, &record.head)?);
+            }
+            None => {
+                let problem = format!("the branch {branch} and its commits were deleted");
+                return Err(Error::usage(problem, DISCARD));
+            }
+            Some(tip) => {
+                let obstacle = match repository.descends(&tip, &record.base)? {
+                    true => (engine.unsaved(
+                        actor,
+                        &self.workspace,
+                        &record,
+                        repository,
+                        environment,
+                    )?)
+                    .map(|it| format!("its worktree holds {it}")),
+                    false => Some("it no longer starts from its base".into()),
+                };
+                if let Some(obstacle) = obstacle {
+                    return Err(Error::usage(
+                        format!("somebody has moved the branch {branch}, and {obstacle}"),
+                        format!("put it back at {}, or else {DISCARD}", record.head),
+                    ));
+                }
+                if self.files.exists() {
+                    let (_staging, old) = engine.staged_files()?;
+                    rename(&self.files, &old)?;
+                }
+                self.workspace.lock(engine, actor)?.state.tracker = None;
+                (self.notes).push(format!(
+                    "somebody has moved {branch} to {tip}; work goes on from there"
+                ));
+                tip
+            }
+        };
+        let record = Record {
+            head,
+            next: None,
+            ..record
+        };
+        save(&self.hold.dir, &record)?;
+        self.record = record.into();
+        Ok(())
+    }
+}
