@@ -19,6 +19,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     tonic_prost_build::configure()
         // Later releases add kinds of response.
         .enum_attribute(".belay.v1.RunResponse.response", "#[non_exhaustive]")
+        .enum_attribute(".belay.v1.RunCrewResponse.response", "#[non_exhaustive]")
         .enum_attribute(
             ".belay.v1.StartProcessResponse.response",
             "#[non_exhaustive]",

@@ -43,6 +43,9 @@ pub enum Command {
     /// Keep dev servers, watchers and tunnels running in the sandbox
     #[command(subcommand)]
     Proc(crate::commands::proc::Proc),
+    /// Have crews of agents work through the board's cards, behind gates that Belay runs
+    #[command(subcommand)]
+    Fleet(crate::commands::fleet::Fleet),
     /// List a trace's steps, oldest first
     Log {
         #[command(flatten)]
@@ -131,7 +134,7 @@ pub enum Command {
     /// Print the settings in force
     #[command(subcommand)]
     Config(config::Config),
-    /// Put in force what the workspace's .belay.toml proposes beyond tightening, until it changes
+    /// Put in force what the workspace's .belay.toml proposes beyond tightening, and its crews, until they change
     Trust(config::Trust),
     /// Show what calls to models have used, and each budget's pace and runway
     Usage,

@@ -108,7 +108,7 @@ pub fn timeout(text: &str) -> Result<Duration, String> {
     }
 }
 
-fn variable_name(text: &str) -> Result<String, &'static str> {
+pub fn variable_name(text: &str) -> Result<String, &'static str> {
     if text.is_empty() || text.contains('=') {
         return Err("give only the name, as in `NAME=VALUE belayctl run --env NAME`");
     }

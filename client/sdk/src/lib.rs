@@ -29,6 +29,7 @@ mod calls;
 mod client;
 mod corpus;
 mod error;
+mod fleet;
 mod gate;
 mod launch;
 mod mcp;

@@ -51,6 +51,15 @@ impl From<belay_branch::Error> for Error {
     }
 }
 
+impl From<belay_fleet::Error> for Error {
+    fn from(error: belay_fleet::Error) -> Self {
+        match error {
+            belay_fleet::Error::File(error) => error.into(),
+            belay_fleet::Error::Usage { problem, hint } => Self::usage(problem, hint),
+        }
+    }
+}
+
 impl Error {
     pub fn usage(problem: impl Into<String>, hint: impl Into<String>) -> Self {
         Self::Usage {

@@ -8,6 +8,7 @@ pub mod corpus;
 mod daemon;
 mod doctor;
 pub mod eval;
+pub mod fleet;
 mod manual;
 pub mod mcp;
 mod mcp_own;
@@ -42,6 +43,7 @@ pub async fn dispatch(cx: &mut Context, command: Command) -> Result<Exit> {
         Command::Wrap(args) => run::wrap::wrap(cx, *args).await,
         Command::Eval(args) => eval::eval(cx, *args).await,
         Command::Proc(command) => proc::dispatch(cx, command).await,
+        Command::Fleet(command) => fleet::dispatch(cx, command).await,
         Command::Log { which, worktree } => {
             steps::log(cx.in_worktree(&worktree), which.trace.as_deref()).await
         }

@@ -28,6 +28,7 @@ pub struct File {
     pub content: belay_content::Table,
     pub process: Vec<belay_supervisor::Entry>,
     pub recovery: belay_supervisor::Recovery,
+    pub fleet: belay_fleet::Table,
 }
 
 #[derive(Clone, Default, PartialEq, Deserialize, Serialize)]
@@ -65,6 +66,7 @@ impl File {
             ("[approvals]", self.approvals != ApprovalsTable::default()),
             ("[prices]", !show::values(&self.prices).is_empty()),
             ("[recovery]", self.recovery != Default::default()),
+            ("[fleet]", self.fleet != Default::default()),
             (
                 "`workspace` in [[process]]",
                 self.process.iter().any(|it| it.workspace.is_some()),

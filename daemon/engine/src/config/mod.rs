@@ -1,6 +1,7 @@
 //! The settings: the host's, the user's and a repository's, and what they come to together.
 
 mod always;
+mod crews;
 mod file;
 mod host;
 mod layers;
@@ -13,6 +14,7 @@ mod show;
 mod trust;
 mod user;
 
+pub use crews::RepositoryCrews;
 pub use file::File;
 pub use host::Host;
 #[cfg(target_os = "linux")]

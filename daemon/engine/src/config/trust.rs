@@ -1,4 +1,4 @@
-//! Which text of each `.belay.toml` the user has trusted.
+//! Which text of each `.belay.toml`, and of each repository's crews, the user has trusted.
 
 use std::{
     fs, io,
@@ -9,7 +9,7 @@ use std::{
 
 use sha2::{Digest, Sha256};
 
-use super::{Layers, Repository};
+use super::{Layers, Repository, RepositoryCrews};
 use crate::{
     engine::{Actor, Engine},
     error::{Error, Result},
@@ -19,36 +19,40 @@ use crate::{
 const HEADER: &str = r#"{"magic":"belay-trust","version":1}"#;
 
 impl Engine {
-    /// Anything but the exact record, a damaged one or a later release's included, is no trust.
     pub(super) fn trusts(&self, repository: &Repository) -> bool {
-        repository.proposes()
-            && fs::read(self.trust_file(&repository.path))
-                .is_ok_and(|it| it == record(repository).as_bytes())
+        repository.proposes() && self.has_trust(&repository.path, &repository.digest)
+    }
+
+    /// Anything but the exact record, a damaged one or a later release's included, is no trust.
+    pub(super) fn has_trust(&self, path: &Path, digest: &str) -> bool {
+        fs::read(self.trust_file(path)).is_ok_and(|it| it == record(digest).as_bytes())
     }
 
     /// Trusts the workspace's files that have these digests, or none if a digest is of no such file.
     pub fn trust(&self, actor: Actor, workspace: &Path, digests: &[String]) -> Result<Arc<Layers>> {
         let layers = self.layers(workspace)?;
-        let is_current = |digest: &String| layers.proposals().any(|it| it.digest == *digest);
+        let crews = Some(self.repository_crews(workspace)).filter(|it| it.proposes());
+        let mut current = Vec::from_iter(layers.proposals().map(|it| (&it.path, &it.digest)));
+        current.extend(crews.iter().map(|it| (&it.shelf.dir, &it.digest)));
+        let is_current = |digest: &String| current.iter().any(|it| it.1 == digest);
         if !digests.iter().all(is_current) {
             return Err(Error::usage(
-                ".belay.toml has changed since it was shown, so nothing was trusted",
+                "a file has changed since it was shown, so nothing was trusted",
                 "review it again with `belayctl trust`",
             ));
         }
-        let chosen = || layers.proposals().filter(|it| digests.contains(&it.digest));
-        for repository in chosen() {
+        for repository in layers.proposals().filter(|it| digests.contains(&it.digest)) {
             repository.check_proposal(&layers.config)?;
         }
-        for repository in chosen() {
+        for (path, digest) in current.into_iter().filter(|it| digests.contains(it.1)) {
             let mut event = self
                 .workspace(workspace)?
                 .event(actor, "trust_granted", "", "");
-            event.outcome.clone_from(&repository.digest);
+            event.outcome.clone_from(digest);
             self.audit(event, Some(workspace.into()))?;
-            let file = self.trust_file(&repository.path);
+            let file = self.trust_file(path);
             (file.parent().map_or(Ok(()), fs::create_dir_all))
-                .and_then(|()| replace(&file, record(repository).as_bytes(), None))
+                .and_then(|()| replace(&file, record(digest).as_bytes(), None))
                 .map_err(Error::io("write", &file))?;
         }
         self.layers(workspace)
@@ -56,8 +60,9 @@ impl Engine {
 
     /// It goes by the files' paths, so that it holds even for one that is gone or cannot be parsed.
     pub fn revoke_trust(&self, actor: Actor, workspace: &Path) -> Result<Arc<Layers>> {
-        for dir in workspace.ancestors() {
-            let file = self.trust_file(&dir.join(".belay.toml"));
+        let files = workspace.ancestors().map(|dir| dir.join(".belay.toml"));
+        for path in files.chain([RepositoryCrews::dir(workspace)]) {
+            let file = self.trust_file(&path);
             match fs::remove_file(&file).and_then(|()| sync_parent(&file)) {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
                 other => other.map_err(Error::io("remove", &file))?,
@@ -76,6 +81,6 @@ impl Engine {
     }
 }
 
-fn record(repository: &Repository) -> String {
-    format!("{HEADER}\n{{\"digest\":\"{}\"}}\n", repository.digest)
+fn record(digest: &str) -> String {
+    format!("{HEADER}\n{{\"digest\":\"{digest}\"}}\n")
 }

@@ -19,6 +19,7 @@ sandbox.profile = "default"
 policy.default = "allow"
 network.mode = "enforce"
 weakening.mode = "report"
+fleet.max_workers = 4
 approvals = { timeout = "5m", unattended = "2s", notify = true }
 
 [snapshot]

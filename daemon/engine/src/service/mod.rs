@@ -5,6 +5,7 @@ mod audit;
 mod content;
 mod convert;
 mod corpus;
+mod crews;
 mod daemon;
 mod json_object;
 mod mcp;
@@ -112,6 +113,7 @@ impl Service {
                 PolicyServiceServer::new(self.clone()).max_decoding_message_size(MAX_REQUEST_BYTES),
             )
             .add_service(ApprovalServiceServer::new(self.clone()))
+            .add_service(belay_proto::v1::crew_service_server::CrewServiceServer::new(self.clone()))
             .add_service(McpServiceServer::new(self.clone()))
             .add_service(NetworkServiceServer::new(self.clone()))
             .add_service(

@@ -1,4 +1,4 @@
-use std::os::unix::ffi::OsStrExt;
+use std::{os::unix::ffi::OsStrExt, path::Path};
 
 use belay_policy::Call;
 use belay_proto::v1::{
@@ -6,9 +6,10 @@ use belay_proto::v1::{
 };
 use tonic::Request;
 
-use super::{Reply, Service, json_object, path, rulings, run};
+use super::{Reply, Service, crews, json_object, path, rulings, run};
 use crate::{
     config::{Layers, Setting, State},
+    engine::Engine,
     error::Error,
     gate,
     workspace::resolve,
@@ -78,9 +79,10 @@ impl PolicyService for Service {
         request: Request<pb::ListProposalsRequest>,
     ) -> Reply<pb::ListProposalsResponse> {
         self.unary(request, |engine, _, asked| {
-            let layers = engine.layers(&resolve(&path(asked.workspace))?)?;
+            let workspace = resolve(&path(asked.workspace))?;
+            let layers = engine.layers(&workspace)?;
             Ok(pb::ListProposalsResponse {
-                proposals: proposals(&layers),
+                proposals: proposals(engine, &workspace, &layers),
             })
         })
         .await
@@ -94,21 +96,22 @@ impl PolicyService for Service {
                 false => engine.trust(actor, &workspace, &asked.digests)?,
             };
             Ok(pb::TrustResponse {
-                proposals: proposals(&layers),
+                proposals: proposals(engine, &workspace, &layers),
             })
         })
         .await
     }
 }
 
-fn proposals(layers: &Layers) -> Vec<pb::Proposal> {
+fn proposals(engine: &Engine, workspace: &Path, layers: &Layers) -> Vec<pb::Proposal> {
     let proposals = layers.proposals().map(|it| pb::Proposal {
         file: it.path.as_os_str().as_bytes().into(),
         digest: it.digest.clone(),
         settings: settings(it.proposed()),
         trusted: it.trusted,
     });
-    proposals.collect()
+    let crews = crews::proposal(engine.repository_crews(workspace));
+    proposals.chain(crews).collect()
 }
 
 fn settings(settings: Vec<Setting>) -> Vec<pb::Setting> {
