@@ -237,8 +237,8 @@ fn body(lines: &[&str]) -> String {
         .collect();
     match &lines[..] {
         [first, inner @ .., last]
-            if fence(last) == Some(last)
-                && first.strip_suffix("text") == Some(last)
+            if fence(last) == Some(last.trim_end())
+                && first.trim_end().strip_suffix("text") == Some(last.trim_end())
                 && !inner.contains(last) =>
         {
             inner.join("\n")

@@ -121,14 +121,22 @@ pub(super) fn list(status: &str) -> Option<List> {
     among(&STATUSES, status)
 }
 
-/// A yes, a no, or the date on which it was done.
+/// What people type into a cell that they mean to leave empty.
+pub(super) fn is_filler(field: Field, value: &str) -> bool {
+    const FILLERS: [&str; 6] = ["-", "–", "—", "n/a", "none", "unassigned"];
+    !matches!(field, Field::Title | Field::Body | Field::Notes)
+        && (FILLERS.iter()).any(|filler| filler.eq_ignore_ascii_case(value.trim()))
+}
+
+/// A yes, a no, a percentage, or the date on which it was done.
 pub(super) fn is_done(value: &str) -> Option<bool> {
     match value {
         "0" | "-" | "☐" => Some(false),
-        "✓" | "✔" | "✅" | "☑" => Some(true),
+        "1" | "100%" | "100 %" | "✓" | "✔" | "✅" | "☑" => Some(true),
+        _ if value.ends_with('%') => Some(false),
         // GitHub's tool gives the year 1 for "never".
         _ if value.starts_with("0001-") => Some(false),
-        _ if value.contains(|c: char| c.is_ascii_digit()) => Some(true),
+        _ if value.bytes().filter(u8::is_ascii_digit).count() >= 4 => Some(true),
         _ => among(&[(true, "true yes y x done"), (false, "false no n")], value),
     }
 }

@@ -135,6 +135,7 @@ fn tell_apart(items: &mut [Item], rows: &mut Rows) {
             mark.and_then(|mark| tidy::title(&format!("{} ({mark})", item.draft.title)).ok());
         match title.filter(|title| *first.entry(tidy::folded(title)).or_insert(index) == index) {
             Some(title) => items[index].draft.title = title,
+            None if (item.draft.list == List::Done) != (other.draft.list == List::Done) => {}
             None => rows.warn(format!(
                 "{}: it has the title of {}, and is taken for the same card",
                 item.place, other.place

@@ -1,12 +1,14 @@
 //! From the cells that any format gives for one card to a draft.
 
-use std::{collections::BTreeSet, time::UNIX_EPOCH};
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
 
 use super::{
     fields::{self, Column, Field},
     invalid,
 };
-use crate::{Actor, Draft, List, Note, Past, Result, error::quoted, limits, rules::tidy};
+use crate::{Actor, CardId, Draft, List, Note, Past, Result, error::quoted, limits, rules::tidy};
 
 const WARNINGS: usize = 20;
 const CELLS: usize = 4096;
@@ -71,6 +73,11 @@ impl Row {
         self.all(field).next()
     }
 
+    /// Only the rows of Belay's own files have one. In those, a value is always what it says.
+    fn id(&self) -> Option<CardId> {
+        self.all(Field::Id).find_map(|id| id.parse().ok())
+    }
+
     fn draft(&self, rows: &mut Rows) -> Result<Draft> {
         if self.cells.len() > CELLS {
             return Err(invalid(format!(
@@ -98,9 +105,7 @@ impl Row {
             .cloned()
             .chain(self.all(Field::Notes).map(note));
         let gates = self.all(Field::Gates).flat_map(fields::gates).take(CELLS);
-        let id = self.all(Field::Id).find_map(|id| id.parse().ok());
-        // In Belay's own files, which have its ids, a value is always what it says.
-        let is_named = |name: &&str| id.is_some() || !name.eq_ignore_ascii_case("unassigned");
+        let id = self.id();
         // A bare number means something else in the next file.
         let is_lasting = |key: &&str| {
             !key.trim_start_matches('#')
@@ -113,10 +118,7 @@ impl Row {
             list: self.list(rows)?,
             labels: self.all(Field::Labels).map(String::from).collect(),
             priority: priority.transpose()?.unwrap_or_default(),
-            assignee: self
-                .first(Field::Assignee)
-                .filter(is_named)
-                .map(String::from),
+            assignee: self.first(Field::Assignee).map(String::from),
             dependencies: Vec::new(),
             gates: gates.map(str::parse).collect::<Result<_>>()?,
             key: self
@@ -162,18 +164,18 @@ impl Row {
     }
 }
 
-/// RFC 3339 in UTC. Other spellings are ambiguous, and nothing depends on the time.
+/// ISO 8601 with an offset. Other spellings are ambiguous, and nothing depends on the time.
 pub(super) fn time(text: &str) -> Option<i64> {
-    let since = humantime::parse_rfc3339_weak(text)
-        .ok()?
-        .duration_since(UNIX_EPOCH);
-    Some(since.ok()?.as_millis() as i64)
+    text.parse().ok().map(Timestamp::as_millisecond)
 }
 
 impl Rows {
     pub fn push(&mut self, mut row: Row) -> Result<()> {
         if self.items.len() == limits::BATCH {
             return Err(too_many());
+        }
+        if row.id().is_none() {
+            (row.cells).retain(|((field, _), value)| !fields::is_filler(*field, value));
         }
         row.cells.sort_by_key(|((_, rank), _)| *rank);
         let draft =

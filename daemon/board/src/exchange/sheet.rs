@@ -61,6 +61,7 @@ pub(super) fn read(text: &str, rows: &mut Rows) -> Result<()> {
             .into_iter()
             .for_each(|column| *column = (Field::Body, 0));
     }
+    let is_spaced = names.iter().any(|name| name.starts_with(' '));
     let is_trello = names
         .iter()
         .any(|name| name.trim().eq_ignore_ascii_case("card name"));
@@ -83,6 +84,12 @@ pub(super) fn read(text: &str, rows: &mut Rows) -> Result<()> {
             continue;
         }
         let mut row = Row::at(format!("line {}", line_of(text, &record)));
+        if is_spaced && record.iter().any(|cell| cell.starts_with(" \"")) {
+            return Err(invalid(format!(
+                "{}: a quote counts only at the start of a cell; remove the space before it",
+                row.place
+            )));
+        }
         for (index, cell) in record
             .iter()
             .enumerate()
@@ -173,10 +180,10 @@ fn header(text: &str) -> Option<Header> {
         .max_by_key(|header| header.known)
 }
 
-/// Whether a spreadsheet would run the text, or round it as a number. Apostrophes before it do not
-/// count, so that adding one can always be undone.
+/// Whether a spreadsheet would run the text, or round it as a number. Apostrophes and spaces before it
+/// do not count, so that adding an apostrophe can always be undone.
 pub(super) fn needs_guard(text: &str) -> bool {
-    let text = text.trim_start_matches('\'');
+    let text = text.trim_start_matches(['\'', ' ']);
     let is_number = text.len() == 12
         && text
             .bytes()
@@ -189,7 +196,8 @@ pub(super) fn needs_guard(text: &str) -> bool {
 }
 
 fn unguarded(cell: &str) -> &str {
-    cell.strip_prefix('\'')
+    cell.trim_start_matches(' ')
+        .strip_prefix('\'')
         .filter(|text| needs_guard(text))
         .unwrap_or(cell)
 }

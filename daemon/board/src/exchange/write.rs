@@ -1,7 +1,6 @@
 //! Export. No format holds a claim's token.
 
-use std::time::{Duration, UNIX_EPOCH};
-
+use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::{Format, sheet};
@@ -188,7 +187,5 @@ fn shown(items: &[impl ToString]) -> Vec<String> {
 }
 
 fn time(ms: i64) -> String {
-    const END_OF_9999: i64 = 253_402_300_799_999;
-    let since = Duration::from_millis(ms.clamp(0, END_OF_9999) as u64);
-    humantime::format_rfc3339_millis(UNIX_EPOCH + since).to_string()
+    format!("{:.3}", Timestamp::from_millisecond(ms).unwrap_or_default())
 }

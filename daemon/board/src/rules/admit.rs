@@ -130,7 +130,6 @@ fn identify(
             let key = draft.key.as_ref()?;
             view.keyed(key).or_else(|| keys.get(key).copied())
         };
-        let by_open_title = || view.titled(&title).or_else(|| open.get(&title).copied());
         let by_title = || match origin {
             // Done cards may share a title, and their ids tell them apart.
             _ if is_done && draft.past.id.is_some() => None,
@@ -139,8 +138,8 @@ fn identify(
                 .get(&title)
                 .or_else(|| done_before.get(&title))
                 .copied())
-            .or_else(by_open_title),
-            _ => by_open_title(),
+            .or_else(|| view.titled(&title)),
+            _ => view.titled(&title).or_else(|| open.get(&title).copied()),
         };
         if let Some(known) = by_id().or_else(by_key).or_else(by_title) {
             return (known, false);

@@ -67,8 +67,5 @@ impl Search {
 
 /// A capital sigma has two lower cases, chosen by what follows it.
 fn lower(text: &str) -> String {
-    match text.is_ascii() {
-        true => text.to_ascii_lowercase(),
-        false => text.to_lowercase().replace('ς', "σ"),
-    }
+    tidy::folded(text).replace('ς', "σ")
 }

@@ -2,11 +2,16 @@
 
 use std::time::Duration;
 
+use unicode_normalization::UnicodeNormalization;
+
 use crate::{Draft, Error, Filter, Gate, List, Note, Result, Work, error::quoted, limits};
 
-/// What two titles share if they are the same title.
-pub fn folded(title: &str) -> String {
-    title.to_lowercase()
+/// What two texts share that differ only in letter case, or in how their accents are encoded.
+pub fn folded(text: &str) -> String {
+    match text.is_ascii() {
+        true => text.to_ascii_lowercase(),
+        false => text.to_lowercase().nfc().collect(),
+    }
 }
 
 /// Line breaks and runs of white space become one space.
@@ -66,7 +71,7 @@ pub fn labels(given: &[String]) -> Result<Vec<String>> {
         if label.trim().is_empty() {
             continue;
         }
-        let label = name("a label", &label.to_lowercase())?;
+        let label = name("a label", &folded(label))?;
         if !labels.contains(&label) {
             labels.push(label);
         }

@@ -38,7 +38,7 @@ pub fn an_open_title_or_a_known_key_gives_that_card<B: Backend>() {
     let mut board = Rig::<B>::new();
     let keyed = |title| draft(title, |draft| draft.key = Some("survey:abc".into()));
     let first = board.add(keyed("Émile's bug"), &MINE).unwrap().card;
-    let again = board.add(Draft::new("éMILE'S  bug"), &MINE).unwrap();
+    let again = board.add(Draft::new("e\u{301}MILE'S  bug"), &MINE).unwrap();
     assert_eq!((&again.card, again.created), (&first, false));
 
     board.move_to(first.id, List::Done, &ME).unwrap();

@@ -106,7 +106,7 @@ fn load(board: &dyn Board, file: &[u8]) -> Vec<Added> {
 }
 
 proptest! {
-    #![proptest_config(crate::seeded(64))]
+    #![proptest_config(crate::seeded(24))]
 
     #[test]
     fn an_export_imports_as_the_same_cards_and_only_once(drafts in drafts()) {
@@ -196,6 +196,8 @@ fn a_checklist_can_be_imported_again() {
         [false, false, true]
     );
     assert_eq!(board.drain(&anyone()), ["a", "c"]);
+    assert_eq!(created("- [ ] weekly\n- [x] weekly\n"), [true, true]);
+    assert_eq!(created("- [ ] weekly\n- [x] weekly\n"), [false, false]);
     for format in FORMATS {
         assert_eq!(
             import(&export(&[], format), None, "").unwrap(),

@@ -98,6 +98,10 @@ fn a_mistake_is_named_with_its_line() {
             "line 2: \"soon\" is not a priority",
         ),
         ("title,priority\na,1.000\n", "not a priority"),
+        (
+            "title, body, labels\na, \"b, c\"\n",
+            "line 2: a quote counts only",
+        ),
         ("title,done\na,maybe\n", "use yes or no"),
         ("title,gates\na,make test\n", "never holds a command"),
         (
@@ -108,4 +112,17 @@ fn a_mistake_is_named_with_its_line() {
     for (file, says) in mistakes {
         refused("cards.CSV", file, says);
     }
+}
+
+#[test]
+fn fillers_percentages_and_offsets_mean_what_they_say() {
+    let file =
+        "title,priority,depends on,gates,% complete\nNone,n/a,-,None,50%\nb,P1 - High,,,100%\n";
+    assert_eq!(read(file), ["backlog: None", "done: b !1"]);
+    let file = b"title,created\na,1970-01-01T05:30:01.000+0530\nb,01/02/1970\n";
+    let drafts = belay_board::import(file, None, "").unwrap().drafts;
+    assert_eq!(
+        (drafts[0].past.created, drafts[1].past.created),
+        (Some(1000), None)
+    );
 }
