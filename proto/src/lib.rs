@@ -26,6 +26,9 @@ pub const MAX_RESPONSE_BYTES: usize = 1 << 30;
 /// The largest request that the daemon accepts: twice Linux's limit on arguments and environment.
 pub const MAX_REQUEST_BYTES: usize = 12 << 20;
 
+/// Where a sandbox that has a card finds its desk, which takes one [`v1::Errand`] on each connection.
+pub const DESK_SOCKET: &str = "/.belay/desk.sock";
+
 mod locations;
 #[cfg(any(target_os = "macos", test))]
 pub mod short_path;

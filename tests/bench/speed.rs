@@ -3,6 +3,7 @@
 //! Figures are medians over whole processes, each interleaved with its peer, with the default
 //! configuration and so with durability on. The files live in `$TMPDIR`, else in /var/tmp.
 
+mod board;
 mod build;
 mod decision;
 mod fixture;
@@ -35,7 +36,7 @@ struct Section {
     measure: fn(&mut Table),
 }
 
-const SECTIONS: [Section; 12] = [
+const SECTIONS: [Section; 13] = [
     Section {
         name: "overhead",
         peers: &["bwrap"],
@@ -90,6 +91,11 @@ const SECTIONS: [Section; 12] = [
         name: "processes",
         peers: &[],
         measure: processes::measure,
+    },
+    Section {
+        name: "board",
+        peers: &[],
+        measure: board::measure,
     },
     Section {
         name: "disk-idle",

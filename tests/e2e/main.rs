@@ -6,6 +6,7 @@ mod harness;
 mod agents;
 mod api;
 mod audit;
+mod board;
 mod business;
 mod config;
 mod content;

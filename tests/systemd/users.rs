@@ -81,6 +81,25 @@ END
         "AuditService.GetAuditHead" => ("audit head", &[0]),
         "AuditService.GetAuditKey" => ("audit key", &[0]),
         "AuditService.VerifyAudit" => ("audit verify", &[0]),
+        "BoardService.AddCard" => ("board add mine", &[0]),
+        "BoardService.GetCard" => ("board show $CARD", &[2]),
+        "BoardService.ListCards" => ("board list", &[0]),
+        "BoardService.EditCard" => ("board edit $CARD --priority 1", &[2]),
+        "BoardService.MoveCard" => ("board move $CARD done", &[2]),
+        "BoardService.NoteCard" => ("board note $CARD mine", &[2]),
+        "BoardService.ClaimCard" => ("board claim $CARD --worker w", &[2]),
+        "BoardService.RenewClaim" => ("board renew $CARD --token 1", &[2]),
+        "BoardService.ReleaseClaim" => ("board release $CARD --token 1", &[2]),
+        "BoardService.WatchBoard" => ("board watch --after 0 & sleep 1; kill $!", &[0]),
+        "BoardService.ImportCards" => ("board import - <<END\n- [ ] mine too\nEND\n", &[0]),
+        "BoardService.ExportCards" => ("board export", &[0]),
+        "DeskService.AskDesk" => (
+            r#"mcp serve <<END | grep -F 'No card matches'
+{"id":1,"method":"tools/call","params":{"name":"board_search","arguments":{"query":"$CARD"}}}
+END
+"#,
+            &[0],
+        ),
         "ContentService.CheckContent" => ("content check /dev/null", &[0]),
         "CorpusService.AddCase" => ("corpus add $TRACE", &[2]),
         "CorpusService.ListCases" => ("corpus list", &[0]),
@@ -201,6 +220,7 @@ fn no_rpc_shows_or_changes_what_is_another_users() {
         .as_str()
         .unwrap()
         .to_owned();
+    let card = owner.sh(&format!("belayctl board add {SECRET}"));
     let [id, trace] = ["id", "trace"].map(|key| step[key].as_str().unwrap());
     let state = || {
         let reads = [
@@ -208,6 +228,7 @@ fn no_rpc_shows_or_changes_what_is_another_users() {
             "audit head",
             "quarantine list",
             "approvals list",
+            "board list",
         ]
         .map(|args| owner.json(args));
         let step = owner.sh(&format!("belayctl show {id}; belayctl diff {id}; ls -A"));
@@ -229,7 +250,7 @@ fn no_rpc_shows_or_changes_what_is_another_users() {
     for rpc in rpcs().iter().filter(|rpc| *rpc != WATCH) {
         let (args, codes) = attempt(rpc);
         let outcome = other.try_sh(&format!(
-            "STEP={id} TRACE={trace} QUESTION={question}; belayctl --json {args}"
+            "STEP={id} TRACE={trace} QUESTION={question} CARD={card}; belayctl --json {args}"
         ));
         assert!(codes.contains(&outcome.code), "{rpc}: {outcome:#?}");
         assert_hidden(rpc, &outcome.stdout);

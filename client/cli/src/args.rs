@@ -43,6 +43,9 @@ pub enum Command {
     /// Keep dev servers, watchers and tunnels running in the sandbox
     #[command(subcommand)]
     Proc(crate::commands::proc::Proc),
+    /// Keep the workspace's cards, and claim them
+    #[command(subcommand)]
+    Board(crate::commands::board::Board),
     /// Have crews of agents work through the board's cards, behind gates that Belay runs
     #[command(subcommand)]
     Fleet(crate::commands::fleet::Fleet),

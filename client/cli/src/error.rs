@@ -18,6 +18,7 @@ impl Exit {
     pub const NEGATIVE: Self = Self(1);
     pub const USAGE: Self = Self(2);
     pub const UNVERIFIED: Self = Self(3);
+    pub const NOTHING_TO_CLAIM: Self = Self(4);
     pub const FAILED: Self = Self(125);
     pub const REFUSED: Self = Self(126);
     pub const BROKEN_PIPE: Self = Self::signal(rustix::process::Signal::PIPE);
@@ -75,6 +76,7 @@ impl Error {
     pub fn exit(&self) -> Exit {
         match self {
             Self::Sdk(error) if error.is_usage() => Exit::USAGE,
+            Self::Sdk(error) if error.is_conflict() => Exit::NEGATIVE,
             // A daemon that cannot start for its configuration exits as we do.
             Self::Sdk(belay_sdk::Error::Died { status, .. })
                 if status.code() == Some(Exit::USAGE.0.into()) =>

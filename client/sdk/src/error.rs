@@ -110,6 +110,17 @@ impl Error {
         )
     }
 
+    /// Whether the board's present state refused the call, as it does a token that has lost its claim.
+    pub fn is_conflict(&self) -> bool {
+        matches!(
+            self,
+            Self::Daemon {
+                code: Code::Aborted,
+                ..
+            }
+        )
+    }
+
     pub(crate) fn from_status(status: Status, mismatch: Option<VersionMismatch>) -> Self {
         if let (Code::Unimplemented, Some(mismatch)) = (status.code(), mismatch) {
             return Self::Unsupported(mismatch);

@@ -25,9 +25,11 @@
 //! # }
 //! ```
 
+mod board;
 mod calls;
 mod client;
 mod corpus;
+mod desk;
 mod error;
 mod fleet;
 mod gate;
@@ -42,8 +44,9 @@ mod tools;
 mod trials;
 mod workspace;
 
-pub use belay_proto::{Locations, TraceParent, VERSION, v1};
+pub use belay_proto::{DESK_SOCKET, Locations, TraceParent, VERSION, v1};
 pub use client::{Client, Responses};
+pub use desk::ask_desk_at;
 pub use error::{Error, Result, VersionMismatch};
 pub use options::Options;
 pub use run::{Run, RunInput};

@@ -56,6 +56,7 @@ pub struct Engine {
     pub layers: LayersCache,
     pub approvals: Approvals,
     pub ledgers: Ledgers,
+    pub boards: crate::board::Boards,
     #[cfg(target_os = "linux")]
     pub processes: crate::proc::Supervisor,
     pub secrets: Arc<Keeper>,
@@ -136,6 +137,7 @@ impl Engine {
             layers: LayersCache::default(),
             approvals: Approvals::default(),
             ledgers: Ledgers::default(),
+            boards: Default::default(),
             #[cfg(target_os = "linux")]
             processes: Default::default(),
             secrets: Keeper::new(&locations.state_dir),
@@ -183,11 +185,24 @@ impl Engine {
             })
     }
 
-    pub fn audit(&self, mut event: Event, workspace: Option<PathBuf>) -> Result<()> {
+    pub fn audit(&self, event: Event, workspace: Option<PathBuf>) -> Result<()> {
+        self.audit_all(vec![event], workspace)
+    }
+
+    /// With one sync.
+    pub fn audit_all(&self, mut events: Vec<Event>, workspace: Option<PathBuf>) -> Result<()> {
+        if events.is_empty() {
+            return Ok(());
+        }
         // Once it is in the chain, it can be neither redacted nor purged.
-        event.outcome = (self.secrets.shown_anywhere().redact_str(&event.outcome)).into();
-        self.journal.audit(event.clone())?;
-        self.announce(event, workspace);
+        let secrets = self.secrets.shown_anywhere();
+        for event in &mut events {
+            event.outcome = secrets.redact_str(&event.outcome).into();
+        }
+        self.journal.audit_all(events.clone())?;
+        for event in events {
+            self.announce(event, workspace.clone());
+        }
         Ok(())
     }
 

@@ -26,6 +26,8 @@ pub enum Error {
     Snapshot(#[from] belay_snapshot::Error),
     #[error(transparent)]
     Journal(#[from] belay_journal::Error),
+    #[error(transparent)]
+    Board(#[from] belay_board::Error),
     #[error("cannot {action} {}: {cause}", path.display())]
     Io {
         action: &'static str,
@@ -92,6 +94,13 @@ impl Error {
             Self::Snapshot(belay_snapshot::Error::Io { .. })
             | Self::Journal(belay_journal::Error::Io { .. } | belay_journal::Error::Store(_)) => {
                 Some(STORAGE.into())
+            }
+            Self::Board(belay_board::Error::Io { .. }) => Some(STORAGE.into()),
+            Self::Board(belay_board::Error::NoCard(_)) => {
+                Some("`belayctl board list` shows this workspace's cards".into())
+            }
+            Self::Board(belay_board::Error::LostClaim { .. }) => {
+                Some("stop working on the card, or claim it again".into())
             }
             Self::Busy | Self::Stopping => Some("try again when it has finished".into()),
             _ => None,

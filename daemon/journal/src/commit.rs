@@ -125,7 +125,11 @@ impl Journal {
 
     /// Durably appends an event that has no record.
     pub fn audit(&self, event: Event) -> Result<()> {
-        self.commit(Durability::Synced, None, vec![event])
+        self.audit_all(vec![event])
+    }
+
+    pub fn audit_all(&self, events: Vec<Event>) -> Result<()> {
+        self.commit(Durability::Synced, None, events)
     }
 
     pub fn audit_head(&self) -> Head {

@@ -1,5 +1,6 @@
 //! `wrap` with a preset: the real agents in the slower suites, and a script that sends hook events in the quick ones.
 
+mod desk;
 mod events;
 mod homes;
 mod judged;

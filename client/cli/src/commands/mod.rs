@@ -2,6 +2,7 @@
 
 pub mod approvals;
 mod audit;
+pub mod board;
 pub mod config;
 pub mod content;
 pub mod corpus;
@@ -43,6 +44,7 @@ pub async fn dispatch(cx: &mut Context, command: Command) -> Result<Exit> {
         Command::Wrap(args) => run::wrap::wrap(cx, *args).await,
         Command::Eval(args) => eval::eval(cx, *args).await,
         Command::Proc(command) => proc::dispatch(cx, command).await,
+        Command::Board(command) => board::dispatch(cx, command).await,
         Command::Fleet(command) => fleet::dispatch(cx, command).await,
         Command::Log { which, worktree } => {
             steps::log(cx.in_worktree(&worktree), which.trace.as_deref()).await

@@ -25,6 +25,9 @@ const PRESETS: [&str; 3] = ["claude", "codex", "gemini"];
 pub struct Wrap {
     #[command(flatten)]
     preset: Preset,
+    /// Give the agent the board's tools, to note this card and file follow-ups to it
+    #[arg(long, value_name = "ID", conflicts_with = "dry_run", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    card: Option<String>,
     #[command(flatten)]
     run: args::Run,
 }
@@ -36,7 +39,7 @@ pub struct Preset {
     preset: Option<String>,
 }
 
-pub async fn wrap(cx: &mut Context, Wrap { preset, run }: Wrap) -> Result<Exit> {
+pub async fn wrap(cx: &mut Context, Wrap { preset, card, run }: Wrap) -> Result<Exit> {
     // A dry run is in no trace, so it has no steps to cut.
     if run.dry_run {
         let program = (run.command.first()).and_then(|it| Path::new(it).file_name()?.to_str());
@@ -50,7 +53,8 @@ pub async fn wrap(cx: &mut Context, Wrap { preset, run }: Wrap) -> Result<Exit> 
         return super::run(cx, run).await;
     }
     let streams = Streams::inspect(cx.json);
-    let start = preset.resident(request(&cx.workspace()?, &run, &streams)?);
+    let mut start = preset.resident(request(&cx.workspace()?, &run, &streams)?);
+    start.desk_card = card.unwrap_or_default();
     let manner = Manner {
         quiet: run.quiet,
         summary: screen,

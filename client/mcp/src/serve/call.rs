@@ -11,7 +11,7 @@ use tokio::{
     time::{Instant, interval_at},
 };
 
-use super::{MAX_RUNNING, Server, arguments::Arguments, protocol::Call, tools::Work};
+use super::{Access, MAX_RUNNING, Server, arguments::Arguments, protocol::Call, tools::Work};
 
 const TRACE_NAME: &str = "mcp serve";
 const DEFAULT_SECONDS: u64 = 120;
@@ -57,9 +57,14 @@ impl Server {
             Err(Stop::Cancelled) => return None,
             Err(Stop::Failed(why)) => format!("belay: error: {why}"),
         };
-        let sealing = async { self.tell(&Client::connect().await?, &why).await };
+        let sealing = async || self.tell(&Client::connect().await?, &why).await;
+        let sealed = match self.options.board {
+            // Connecting would start a daemon inside the sandbox.
+            Access::Desk => None,
+            _ => sealing().await.ok(),
+        };
         Some(Outcome {
-            texts: vec![sealing.await.unwrap_or(why)],
+            texts: vec![sealed.unwrap_or(why)],
             failed: true,
         })
     }
@@ -69,6 +74,7 @@ impl Server {
             Arguments::check(call.tool.parameters, &call.arguments).map_err(Stop::Failed)?;
         let start = match call.tool.work {
             Work::Slice => return self.slice(&arguments).await,
+            Work::Board(action) => return self.board(action, &arguments).await,
             Work::Background(action) => {
                 return tokio::select! {
                     () = cancel.notified() => Err(Stop::Cancelled),

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod background;
+mod board;
 mod call;
 mod protocol;
 mod tools;
@@ -23,6 +24,7 @@ use tokio::{
     task::{JoinHandle, LocalSet, spawn_local},
 };
 
+pub use self::board::Access;
 use self::protocol::{Asked, Call};
 use crate::{
     lines::{self, Line},
@@ -45,6 +47,7 @@ pub struct Options {
     pub max_output: u64,
     /// The most background processes of the workspace's agents. With 0 there are no tools for them.
     pub max_processes: u32,
+    pub board: Access,
     /// What there is to say about a step: its changes, and what was refused.
     pub summary: fn(&RunFinished) -> String,
     /// Tells the user, not the model.

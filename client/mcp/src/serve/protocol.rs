@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{
-    Options,
+    Access, Options,
     call::Outcome,
     tools::{TOOLS, Tool},
 };
@@ -123,6 +123,11 @@ fn identity() -> Value {
 }
 
 fn instructions(options: &Options) -> String {
+    if options.board == Access::Desk {
+        return "These tools reach the board that your task came from. You can search it, note \
+                your own card and file follow-ups. Belay moves the card itself."
+            .into();
+    }
     format!(
         "These tools run in a sandbox whose workspace is {}. Relative paths start there. \
          Each call is recorded, and the user can undo its changes to the workspace. \

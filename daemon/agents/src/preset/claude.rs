@@ -49,6 +49,7 @@ const STATE: [&str; 6] = [
 const MANAGED: &str = "claude-code/managed-settings.json";
 const DROP_INS: &str = "claude-code/managed-settings.d";
 const FLAG_SETTINGS: &str = "/.belay/claude-settings.json";
+const FLAG_SERVERS: &str = "/.belay/claude-servers.json";
 
 pub(super) fn preset(at: &Situation) -> Result<Preset, String> {
     let mut hooks = json!({"disableAllHooks": false});
@@ -69,6 +70,17 @@ pub(super) fn preset(at: &Situation) -> Result<Preset, String> {
         .chain([MANAGED.into()])
     {
         fixed.extend(read(&at.etc.join(&name))?.map(|text| (format!("/etc/{name}"), text)));
+    }
+
+    // Its state file would keep the server for later runs, which have no card.
+    let mut arguments = vec!["--settings".into(), FLAG_SETTINGS.into()];
+    if let Some(servers) = at.servers() {
+        fixed.push((
+            FLAG_SERVERS.into(),
+            json!({"mcpServers": servers}).to_string(),
+        ));
+        // Without the `=`, the flag would take the prompt for a second file.
+        arguments.insert(0, format!("--mcp-config={FLAG_SERVERS}"));
     }
 
     let settings = at.own_dir.join("settings.json");
@@ -92,7 +104,7 @@ pub(super) fn preset(at: &Situation) -> Result<Preset, String> {
     Ok(Preset {
         dir: PRIVATE.into(),
         env: at.env(&own, &PASSED),
-        arguments: vec!["--settings".into(), FLAG_SETTINGS.into()],
+        arguments,
         fixed,
         seeds: vec![
             ("settings.json", Seed::Follow),

@@ -42,6 +42,9 @@ pub(super) fn preset(at: &Situation) -> Result<Preset, String> {
         },
     });
     merge(&mut managed, ours);
+    if let Some(servers) = at.servers() {
+        merge(&mut managed, json!({"mcp_servers": servers}));
+    }
     let mut fixed = Vec::new();
     for (name, table) in [("requirements", requirements), ("managed_config", managed)] {
         let path = format!("/etc/codex/{name}.toml");

@@ -55,6 +55,9 @@ pub(super) fn preset(at: &Situation) -> Result<Preset, String> {
         "privacy": {"usageStatisticsEnabled": false},
     });
     merge(&mut settings, ours);
+    if let Some(servers) = at.servers() {
+        merge(&mut settings, json!({"mcpServers": servers}));
+    }
     if let Some(disabled) = settings["hooksConfig"]
         .get_mut("disabled")
         .and_then(Value::as_array_mut)

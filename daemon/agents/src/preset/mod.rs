@@ -17,6 +17,9 @@ const HOOK_TIMEOUT: u64 = 7 * 24 * 3600;
 /// Where the sandbox finds the agent's private directory, but for Gemini's last component.
 const PRIVATE: &str = "/.belay/agent";
 
+/// What the agent calls the server that has the board's tools.
+const DESK: &str = "belay-board";
+
 pub struct Situation<'a> {
     /// One of the user's. `None` if it is unset or empty.
     pub variable: &'a dyn Fn(&str) -> Option<String>,
@@ -28,6 +31,8 @@ pub struct Situation<'a> {
     pub etc: &'a Path,
     /// The shell line that tells Belay of an event.
     pub hook: &'a str,
+    /// The `belayctl` whose `mcp serve` has the board's tools, if the agent has a card.
+    pub desk: Option<&'a str>,
 }
 
 #[derive(Debug, Default)]
@@ -103,6 +108,11 @@ impl Situation<'_> {
             .iter()
             .map(|&(name, value)| (name.into(), value.into()));
         fixed.chain(passed).collect()
+    }
+
+    /// The MCP servers that Belay adds. All three agents describe one alike.
+    fn servers(&self) -> Option<Value> {
+        Some(json!({DESK: {"command": self.desk?, "args": ["mcp", "serve"]}}))
     }
 
     /// The entry for one event in the agent's `hooks`.

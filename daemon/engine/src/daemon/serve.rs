@@ -42,6 +42,7 @@ pub(super) fn serve(
     ready: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
     let failed = |error| Error::io::<io::Error>("serve", &engine.socket)(error);
+    crate::board::Boards::attach(engine);
     #[cfg(target_os = "linux")]
     crate::proc::Supervisor::restore(engine);
     let owns_socket = matches!(source, Source::Bound(_));

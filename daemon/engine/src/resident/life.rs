@@ -30,7 +30,13 @@ pub const SOCKETS: &str = "residents";
 const BACKLOG_LIMIT: usize = 1 << 20;
 
 /// Removed when dropped.
-pub(super) struct SocketFile(PathBuf);
+pub struct SocketFile(PathBuf);
+
+impl SocketFile {
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+}
 
 impl Drop for SocketFile {
     fn drop(&mut self) {
@@ -95,7 +101,7 @@ impl Engine {
         })
     }
 
-    fn listen(&self) -> Result<(SocketFile, UnixListener)> {
+    pub fn listen(&self) -> Result<(SocketFile, UnixListener)> {
         let dir = self.locations.state_dir.join(SOCKETS);
         let path = dir.join(new_id());
         let listener = fs::create_dir_all(&dir).and_then(|()| crate::daemon::bind(&path));
@@ -140,6 +146,7 @@ impl Engine {
         let index = locked.new_resident_trace(&plan.name, residence)?;
         let trace = locked.history().traces[index].id.clone();
 
+        request.desk.iter().for_each(|it| it.serves(&trace));
         (online.iter()).for_each(|it| it.meter.charge_to(&workspace, &trace, ""));
         let dirs = roots.dirs();
         let spec = Spec {

@@ -21,7 +21,7 @@ use std::sync::Arc;
 use belay_sandbox::{Control, Reporter, Stream};
 pub use beside::shared_notes;
 pub use call::{Decided, OpenCall, Outcome, ToolCall};
-pub use life::{SOCKET, SOCKETS};
+pub use life::{SOCKET, SOCKETS, SocketFile};
 use parking_lot::{Condvar, Mutex};
 pub use protocol::{Plan, Protocol, name_of};
 pub use summary::Summary;

@@ -41,6 +41,8 @@ pub struct Request {
     pub offline: bool,
     /// For an agent with a preset.
     pub lookout: Option<std::sync::Arc<crate::wrap::Lookout>>,
+    /// For an agent that has a card.
+    pub desk: Option<Arc<crate::board::Desk>>,
     /// An id, or empty for the current trace.
     pub trace: String,
     pub umask: u32,

@@ -2,6 +2,7 @@
 
 mod approvals;
 mod audit;
+mod board;
 mod content;
 mod convert;
 mod corpus;
@@ -29,6 +30,7 @@ mod verify;
 
 use std::{ffi::OsString, os::unix::ffi::OsStringExt, path::PathBuf, pin::Pin, sync::Arc};
 
+use belay_board::Error as Board;
 use belay_proto::{
     HINT_HEADER, MAX_REQUEST_BYTES,
     v1::{
@@ -113,6 +115,14 @@ impl Service {
                 PolicyServiceServer::new(self.clone()).max_decoding_message_size(MAX_REQUEST_BYTES),
             )
             .add_service(ApprovalServiceServer::new(self.clone()))
+            .add_service(
+                belay_proto::v1::board_service_server::BoardServiceServer::new(self.clone())
+                    .max_decoding_message_size(board::MAX_REQUEST_BYTES),
+            )
+            .add_service(
+                belay_proto::v1::desk_service_server::DeskServiceServer::new(self.clone())
+                    .max_decoding_message_size(MAX_REQUEST_BYTES),
+            )
             .add_service(belay_proto::v1::crew_service_server::CrewServiceServer::new(self.clone()))
             .add_service(McpServiceServer::new(self.clone()))
             .add_service(NetworkServiceServer::new(self.clone()))
@@ -222,6 +232,11 @@ impl From<Error> for Status {
             }
             #[cfg(target_os = "linux")]
             Error::Monitor(error) if error.kind() == std::io::ErrorKind::NotFound => Code::NotFound,
+            Error::Board(Board::Invalid(_) | Board::Ambiguous(_) | Board::Limit(_)) => {
+                Code::InvalidArgument
+            }
+            Error::Board(Board::NoCard(_)) => Code::NotFound,
+            Error::Board(Board::Refused(_) | Board::LostClaim { .. }) => Code::Aborted,
             Error::NoService(_) => Code::FailedPrecondition,
             Error::Busy | Error::Stopping => Code::Unavailable,
             Error::Cancelled => Code::Cancelled,

@@ -136,9 +136,13 @@ fn run(
     client: &mut Caller,
 ) -> Result<pb::RunFinished> {
     let trial = mem::take(&mut start.trial);
+    let card = mem::take(&mut start.desk_card);
     let (resident, mut request) = (start.resident.take(), request(start)?);
     if !trial.is_empty() {
         request.trial = Some(engine.workspace_or_trial(&request.workspace, &trial)?);
+    }
+    if !card.is_empty() && matches!(resident, Some(Resident::Wrap(_))) {
+        request.desk = Some(engine.card_desk(actor, &request, &card, "")?);
     }
     let plan = match resident {
         None => None,
@@ -236,6 +240,7 @@ pub fn request(start: pb::RunStart) -> Result<Request> {
         read_only: start.read_only,
         offline: start.offline,
         lookout: None,
+        desk: None,
         trace: start.trace,
         umask: start.umask.unwrap_or(0o022),
         stdio: Stdio {

@@ -64,23 +64,29 @@ impl Protocol for Hooks {
     }
 }
 
+/// `None` once `stopped` is closed.
+pub fn next_connection(listener: &UnixListener, stopped: &UnixStream) -> Option<UnixStream> {
+    loop {
+        let mut ready = [
+            PollFd::new(listener, PollFlags::IN),
+            PollFd::new(stopped, PollFlags::IN),
+        ];
+        if poll(&mut ready, None).is_ok() && !ready[1].revents().is_empty() {
+            return None;
+        }
+        match listener.accept() {
+            Ok((stream, _)) => return Some(stream),
+            // Out of descriptors, perhaps.
+            Err(_) => thread::sleep(Duration::from_millis(10)),
+        }
+    }
+}
+
 /// Returns once `stopped` is closed and every connection is answered.
 fn serve(listener: &UnixListener, stopped: &UnixStream, calls: &Calls, resident: &Resident) {
     let tickets = Arc::new(());
     thread::scope(|scope| {
-        loop {
-            let mut ready = [
-                PollFd::new(listener, PollFlags::IN),
-                PollFd::new(stopped, PollFlags::IN),
-            ];
-            if poll(&mut ready, None).is_ok() && !ready[1].revents().is_empty() {
-                return;
-            }
-            let Ok((mut stream, _)) = listener.accept() else {
-                // Out of descriptors, perhaps.
-                thread::sleep(Duration::from_millis(10));
-                continue;
-            };
+        while let Some(mut stream) = next_connection(listener, stopped) {
             if Arc::strong_count(&tickets) > CONNECTION_LIMIT {
                 let busy = format!("{CONNECTION_LIMIT} hooks are waiting already");
                 let _ = stream.write_all(&belay_hook::frame(Err(busy)));

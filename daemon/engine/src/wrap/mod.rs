@@ -11,6 +11,7 @@ use std::{path::Path, sync::Arc};
 
 use belay_agents::Agent;
 use belay_proto::v1::WrapOptions;
+pub use hooks::next_connection;
 pub use traffic::{Lookout, Watched};
 
 use crate::{
@@ -37,10 +38,11 @@ pub fn plan(engine: &Arc<Engine>, request: &mut Request, options: WrapOptions) -
             )
         })?),
     };
-    let plan = match agent {
+    let mut plan = match agent {
         Some(agent) => outfit::plan(engine, request, agent)?,
         None => Plan::new(Arc::new(Hookless)),
     };
+    (plan.furnishings).extend(request.desk.iter().flat_map(|it| it.furnishings()));
     Ok(Plan {
         name: name_of("wrap", request),
         summary: true,

@@ -62,6 +62,7 @@ pub(super) fn plan(engine: &Arc<Engine>, request: &mut Request, agent: Agent) ->
         cwd: &invocation.cwd,
         etc: Path::new("/etc"),
         hook: &format!("{HOOK} {SOCKET}"),
+        desk: request.desk.is_some().then_some(crate::board::DESK_PROGRAM),
     };
     let preset = agent.preset(&situation).map_err(refuse)?;
 

@@ -1,8 +1,11 @@
 //! `mcp serve`.
 
-use belay_mcp_client::serve::{self, Options};
-use belay_sdk::v1::RunFinished;
+use std::path::Path;
+
+use belay_mcp_client::serve::{self, Access, Options};
+use belay_sdk::{DESK_SOCKET, v1::RunFinished};
 use bytesize::ByteSize;
+use clap::builder::NonEmptyStringValueParser as NonEmpty;
 use rustix::stdio;
 
 use crate::{
@@ -30,6 +33,9 @@ pub struct Serve {
     /// The most background processes that the workspace's agents may have running; 0 for no such tools
     #[arg(long, value_name = "N", default_value = "8", value_parser = clap::value_parser!(u32).range(..=100))]
     max_processes: u32,
+    /// Also let the model note this card of the board, and file follow-ups to it
+    #[arg(long, value_name = "ID", value_parser = NonEmpty::new())]
+    card: Option<String>,
     /// For `mcp uninstall`: what stood in the client's file before
     #[arg(long, hide = true)]
     was: Option<String>,
@@ -39,8 +45,17 @@ pub async fn serve(cx: &mut Context, args: Serve) -> Result<Exit> {
     let workspace = cx.workspace()?;
     let mut start = args.flags.start(&workspace, &[])?;
     start.umask = Some(own_umask());
-    // Wrong flags fail the start, where the user sees it, and not each call.
-    cx.connect().await?.tell(start.clone(), "").await?;
+    let board = if Path::new(DESK_SOCKET).exists() {
+        Access::Desk
+    } else {
+        // Wrong flags fail the start, where the user sees it, and not each call.
+        let client = cx.connect().await?;
+        client.tell(start.clone(), "").await?;
+        match &args.card {
+            Some(id) => Access::Card(client.card(&workspace, id).await?.id),
+            None => Access::Search,
+        }
+    };
     cx.warn_of_version_mismatch();
     let options = Options {
         workspace,
@@ -49,6 +64,7 @@ pub async fn serve(cx: &mut Context, args: Serve) -> Result<Exit> {
         parallel: args.parallel,
         max_output: args.max_output,
         max_processes: args.max_processes,
+        board,
         summary: words,
         warn: |warning| out::remark(&text::warning(warning)),
     };

@@ -19,9 +19,23 @@ const VERBATIM: [(&str, &str); 5] = [
 ];
 
 /// Fields that clients hand back. A user's pattern for hexadecimal tokens must leave them usable.
-const IDENTIFIERS: [&str; 11] = [
-    "after", "before", "digest", "head", "id", "key", "overlaps", "step", "target", "trace",
+const IDENTIFIERS: [&str; 16] = [
+    "after",
+    "base",
+    "before",
+    "commit",
+    "dependencies",
+    "digest",
+    "head",
+    "id",
+    "key",
+    "overlaps",
+    "parent",
+    "step",
+    "target",
+    "trace",
     "traces",
+    "waiting_for",
 ];
 
 /// What these show is the repository's own text, for the user to judge it by.
