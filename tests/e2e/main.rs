@@ -11,6 +11,7 @@ mod business;
 mod config;
 mod content;
 mod corpus;
+mod crews;
 mod daemon;
 mod discovery;
 mod doctor;

@@ -17,8 +17,9 @@ use crate::{
     written::Command,
 };
 
-/// The profiles that a scanner without a command stands for, in order of preference.
-const SCANNERS: [&str; 2] = ["bandit", "ruff"];
+/// The profiles that a scanner without a command stands for, in order of preference: bandit
+/// writes SARIF only if it was installed with an extra.
+const SCANNERS: [&str; 2] = ["ruff", "bandit"];
 
 /// What the person who starts a crew says, and their surroundings.
 #[derive(Clone, Debug, Default)]
@@ -61,7 +62,12 @@ impl Catalog {
             };
             match profile.role {
                 Role::Scanner if profile.scanner.is_empty() => {
-                    profile = self.installed_scanner(profile, start)?
+                    profile = self.installed_scanner(profile, start)?;
+                    // In a project of another language its silence would pass for a clean scan.
+                    crew.warnings.push(format!(
+                        "scanning with {}, which reads only Python; to name another scanner, start from `belayctl fleet show scanner`",
+                        profile.name
+                    ));
                 }
                 Role::Scanner => {}
                 _ if profile.agent.is_empty() => profile.agent = start.agent(settings)?,
@@ -142,7 +148,7 @@ impl Catalog {
                 "the profile `{}` names no scanner, and neither bandit nor ruff is on PATH",
                 wanted.name
             ),
-            "install `bandit[sarif]` or ruff; for any other SARIF scanner, start from `belayctl fleet show scanner`",
+            "install ruff or `bandit[sarif]`; for any other SARIF scanner, start from `belayctl fleet show scanner`",
         ))
     }
 }

@@ -162,7 +162,7 @@ impl Split<'_> {
     pub fn text(&self, profile: &Profile) -> String {
         // A suite is named after a directory, and that name could be any text.
         let suites = self.suites.iter().filter(|it| it.parse::<Gate>().is_ok());
-        let suites = match Vec::from_iter(suites.map(String::as_str)).join(", ") {
+        let suites = match Vec::from_iter(suites.map(|it| format!("{it:?}"))).join(", ") {
             none if none.is_empty() => {
                 "The project has no test suite, so each card needs such a gate.".into()
             }
