@@ -2,6 +2,7 @@
 //! Nothing here reads a file or starts a process.
 
 mod detect;
+mod gate;
 mod harness;
 mod originals;
 mod reading;
@@ -13,6 +14,7 @@ mod vouched;
 mod weigh;
 
 pub use detect::{Project, detect, installs, with_scripts};
+pub use gate::{Run, edited_to_pass, regression};
 pub use harness::{Reports, argv};
 pub use originals::{Runs, check_originals};
 pub use reading::{Reading, Says, read};

@@ -164,11 +164,16 @@ impl Roll {
         self.tests.get(name).map(|test| test.fate)
     }
 
-    /// Keeps the tests of this name, whether it is given in full or as its last part, and what
-    /// could not be loaded if there is none.
+    /// Keeps the tests of this name, whether it is given in full, with dots as unittest takes it, as
+    /// its last part, or as the file or class that holds them; and what could not be loaded if there
+    /// is none.
     pub fn narrow(&mut self, wanted: &str) {
-        let is_wanted =
-            |it: &TestName| [&it.name, it.leaf(), it.family(), &it.to_string()].contains(&wanted);
+        let is_wanted = |it: &TestName| {
+            let is_within = |rest: &str| rest.starts_with("::") || rest.starts_with(['[', '/']);
+            let dotted = it.name.replace("::", ".");
+            [&it.name, &dotted, it.leaf(), it.family(), &it.to_string()].contains(&wanted)
+                || it.name.strip_prefix(wanted).is_some_and(is_within)
+        };
         let found = self.tests.keys().any(is_wanted);
         let tests = std::mem::take(&mut self.tests);
         (self.passed, self.failed, self.skipped) = (0, 0, 0);
