@@ -57,6 +57,7 @@ pub struct Engine {
     pub approvals: Approvals,
     pub ledgers: Ledgers,
     pub boards: crate::board::Boards,
+    pub known_runs: crate::gates::KnownRuns,
     #[cfg(target_os = "linux")]
     pub processes: crate::proc::Supervisor,
     pub secrets: Arc<Keeper>,
@@ -138,6 +139,7 @@ impl Engine {
             approvals: Approvals::default(),
             ledgers: Ledgers::default(),
             boards: Default::default(),
+            known_runs: Default::default(),
             #[cfg(target_os = "linux")]
             processes: Default::default(),
             secrets: Keeper::new(&locations.state_dir),

@@ -14,6 +14,8 @@ mod engine;
 mod error;
 mod fork;
 mod gate;
+#[allow(dead_code, unused_imports)]
+mod gates;
 mod git_files;
 mod guard;
 mod judge;

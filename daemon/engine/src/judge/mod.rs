@@ -4,6 +4,7 @@
 //! steps end, and [`trace`] feeds a fresh one for a verdict.
 
 mod baseline;
+mod branch;
 mod commits;
 mod compare;
 mod derived;

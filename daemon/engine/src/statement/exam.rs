@@ -6,6 +6,7 @@ use belay_sandbox::Stdio;
 use belay_snapshot::{Edits, Id, Roots};
 use belay_suites::{Modules, Obstacle, Project, Standing, Suite, Table};
 use belay_verify::{Cause, Roll};
+use parking_lot::Mutex;
 
 use super::{
     sitting::Sitting,
@@ -16,6 +17,7 @@ use crate::{
     config::Layers,
     engine::{Actor, Engine},
     error::{Error, Result},
+    fork::Forks,
     run::{Invocation, Remote, Request},
     workspace::{Verb, Workspace},
 };
@@ -58,7 +60,9 @@ pub struct SuiteRun {
     pub(super) reinstalled: bool,
 }
 
-pub(super) struct Exam<'a> {
+pub struct Exam<'a> {
+    /// Its runs take turns with whatever else uses these. At first they are the workspace's.
+    pub forks: &'a Mutex<Forks>,
     pub(super) engine: &'a Engine,
     pub(super) subject: Subject<'a>,
     pub(super) layers: Arc<Layers>,
@@ -139,15 +143,16 @@ impl Engine {
     }
 }
 
-impl<'a> Exam<'a> {
-    pub(super) fn new(engine: &'a Engine, actor: Actor, subject: Subject<'a>) -> Result<Self> {
-        let (store, workspace) = (&*engine.store, subject.workspace);
+impl Subject<'_> {
+    /// What each run is started with, but for its command.
+    pub(super) fn request(&self, engine: &Engine) -> Result<Request> {
+        let workspace = self.workspace;
         let tests = engine.tests_table(&*engine.layers(&workspace.dir)?, workspace);
-        let request = Request {
+        Ok(Request {
             workspace: workspace.dir.clone(),
             argv: vec!["/bin/sh".into()],
             cwd: workspace.dir.clone(),
-            environment: subject.environment.into(),
+            environment: self.environment.into(),
             timeout: Some(tests.timeout.map_or(DEFAULT_TIMEOUT, |it| it.0)),
             offline: true,
             umask: 0o022,
@@ -156,7 +161,14 @@ impl<'a> Exam<'a> {
                 ..Stdio::default()
             },
             ..Request::default()
-        };
+        })
+    }
+}
+
+impl<'a> Exam<'a> {
+    pub fn new(engine: &'a Engine, actor: Actor, subject: Subject<'a>) -> Result<Self> {
+        let (store, workspace) = (&*engine.store, subject.workspace);
+        let request = subject.request(engine)?;
         request.check(&workspace.dir, &engine.locations)?;
         let (layers, invocation) = engine.prepare(&request, &workspace.dir)?;
 
@@ -185,6 +197,7 @@ impl<'a> Exam<'a> {
             Some(workspace.dir.clone()),
         )?;
         Ok(Self {
+            forks: &workspace.forks,
             trust: Trust::new(store, today, borrowed, &steps, &work)?,
             modules: states::modules(&first, &last),
             engine,
@@ -198,7 +211,7 @@ impl<'a> Exam<'a> {
     }
 
     /// The suites of the first snapshot, and those that only the last has.
-    pub(super) fn suites(&self) -> (Vec<Suite>, Vec<Suite>) {
+    pub fn suites(&self) -> (Vec<Suite>, Vec<Suite>) {
         let (engine, workspace) = (self.engine, self.subject.workspace);
         if let Some(suites) = engine.configured(&self.layers, workspace, &self.first) {
             return (suites, Vec::new());

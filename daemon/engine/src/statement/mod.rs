@@ -1,5 +1,6 @@
 //! What an agent says it achieved, and checking that by running the project's tests.
 
+mod branch;
 mod check;
 mod exam;
 mod record;
@@ -9,6 +10,7 @@ mod traces;
 mod trust;
 
 pub use check::Checked;
-pub use exam::{Selection, Subject, SuiteRun};
+pub use exam::{Exam, Selection, Subject, SuiteRun};
 pub use record::{Stated, TEXT_LIMIT};
+pub use states::relative;
 pub use traces::{Options, Span};

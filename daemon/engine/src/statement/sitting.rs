@@ -1,7 +1,11 @@
 //! One run of a suite on a fork that judges: one with a fresh HOME and caches, and with none of the
 //! dependencies and build products that the agent wrote.
 
-use std::{ffi::OsString, path::Path, time::Instant};
+use std::{
+    ffi::OsString,
+    path::Path,
+    time::{Duration, Instant},
+};
 
 use belay_sandbox::{DenialKind, Ending, Observer, Outcome, Stream};
 use belay_snapshot::{Edits, Id};
@@ -13,7 +17,7 @@ use super::{SuiteRun, exam::Exam, trust::CACHES};
 use crate::{
     error::{Error, Result},
     fork::{Job, Layering},
-    run::{Invocation, ending},
+    run::{Invocation, Request, ending},
 };
 
 /// For the output, and for the reports.
@@ -31,10 +35,103 @@ pub(super) struct Sitting<'a> {
     pub(super) test: Option<&'a str>,
 }
 
+pub struct Printed {
+    pub exit_code: i32,
+    pub stdout: Vec<u8>,
+    /// The end of it.
+    pub stderr: String,
+}
+
 impl Exam<'_> {
     pub(super) fn run(&self, suite: &Suite, sitting: Sitting<'_>) -> Result<SuiteRun> {
+        let subject = &self.subject;
+        let shown = self.trust.shown(sitting.lenient);
+        let installs = belay_suites::installs(&self.last, suite, &shown);
+        let caches = shown
+            .iter()
+            .flat_map(|dir| CACHES.map(|name| format!("{dir}/{name}")));
+        let argv = belay_suites::argv(suite, &caches.collect::<Vec<_>>(), &installs, sitting.test);
+        let (outcome, streams, duration) = self.sit(&self.invocation, argv, sitting)?;
+
+        let reports = Reports::parse(&streams.reports);
+        let mut tests = Roll::read(
+            &reports.runners,
+            &streams.output,
+            &subject.workspace.dir.to_string_lossy(),
+        );
+        sitting.test.inspect(|name| tests.narrow(name));
+        let refused = outcome
+            .denials
+            .iter()
+            .find(|it| it.kind == DenialKind::Network && !it.routine);
+        let ended = Ended {
+            exit_code: ending(&outcome.ending).exit_code(),
+            roll: &tests,
+            output: &streams.output,
+            refused: refused.map(|it| it.target.to_string_lossy().into()),
+            narrowed: sitting.test.is_some(),
+        };
+        let result = match self.obstacle(&outcome, &streams) {
+            Some(obstacle) => Standing::NotRun(obstacle),
+            None => Standing::of(suite, &ended, &self.modules),
+        };
+        Ok(SuiteRun {
+            suite: suite.clone(),
+            state: sitting.state,
+            result,
+            output: streams.end(&tests),
+            tests,
+            duration,
+            reinstalled: reports.prepared && !installs.is_empty(),
+        })
+    }
+
+    /// Runs a program other than a suite, such as a scanner, on `snapshot`. `adjust` gives it its
+    /// own profile, grants and time limit.
+    pub fn run_program(
+        &self,
+        argv: &[String],
+        snapshot: Id,
+        adjust: impl FnOnce(&mut Request),
+    ) -> Result<Result<Printed, Obstacle>> {
+        let mut request = self.subject.request(self.engine)?;
+        adjust(&mut request);
+        let (_, invocation) = self.engine.prepare(&request, &self.subject.workspace.dir)?;
+        let sitting = Sitting {
+            state: "",
+            snapshot,
+            edits: &Edits::new(),
+            lenient: false,
+            test: None,
+        };
+        let (outcome, streams, _) = self.sit(&invocation, argv.into(), sitting)?;
+        if outcome.ending == Ending::TimedOut {
+            let limit = belay_settings::Duration(invocation.timeout.unwrap_or_default());
+            let message = format!("it took longer than {limit}; raise its `time`");
+            return Ok(Err(Obstacle::new(Cause::Timeout, message)));
+        }
+        // Its exit code is not a verdict, so it does not matter whether it could write.
+        let obstacle = self.obstacle(&outcome, &streams);
+        Ok(
+            match obstacle.filter(|it| it.cause != Cause::ReplayFailed) {
+                Some(obstacle) => Err(obstacle),
+                None => Ok(Printed {
+                    exit_code: ending(&outcome.ending).exit_code(),
+                    stderr: streams.end(&Roll::default()),
+                    stdout: streams.reports,
+                }),
+            },
+        )
+    }
+
+    fn sit(
+        &self,
+        invocation: &Invocation,
+        argv: Vec<String>,
+        sitting: Sitting<'_>,
+    ) -> Result<(Outcome, Streams, Duration)> {
         let (store, subject) = (&*self.engine.store, &self.subject);
-        let mut forks = subject.workspace.forks.lock();
+        let mut forks = self.forks.lock();
         let mut edits = sitting.edits.clone();
         (self.trust).apply(
             &mut edits,
@@ -42,15 +139,9 @@ impl Exam<'_> {
             sitting.lenient,
         );
 
-        let shown = self.trust.shown(sitting.lenient);
-        let installs = belay_suites::installs(&self.last, suite, &shown);
-        let caches = shown
-            .iter()
-            .flat_map(|dir| CACHES.map(|name| format!("{dir}/{name}")));
-        let argv = belay_suites::argv(suite, &caches.collect::<Vec<_>>(), &installs, sitting.test);
         let invocation = Invocation {
             argv: argv.into_iter().map(OsString::from).collect(),
-            ..self.invocation.clone()
+            ..invocation.clone()
         };
         let job = Job {
             engine: self.engine,
@@ -84,38 +175,7 @@ impl Exam<'_> {
         {
             (outcome, streams) = attempt(Layering::Plain)?;
         }
-
-        let reports = Reports::parse(&streams.reports);
-        let mut tests = Roll::read(
-            &reports.runners,
-            &streams.output,
-            &subject.workspace.dir.to_string_lossy(),
-        );
-        sitting.test.inspect(|name| tests.narrow(name));
-        let refused = outcome
-            .denials
-            .iter()
-            .find(|it| it.kind == DenialKind::Network && !it.routine);
-        let ended = Ended {
-            exit_code: ending(&outcome.ending).exit_code(),
-            roll: &tests,
-            output: &streams.output,
-            refused: refused.map(|it| it.target.to_string_lossy().into()),
-            narrowed: sitting.test.is_some(),
-        };
-        let result = match self.obstacle(&outcome, &streams) {
-            Some(obstacle) => Standing::NotRun(obstacle),
-            None => Standing::of(suite, &ended, &self.modules),
-        };
-        Ok(SuiteRun {
-            suite: suite.clone(),
-            state: sitting.state,
-            result,
-            output: streams.end(&tests),
-            tests,
-            duration: started.elapsed(),
-            reinstalled: reports.prepared && !installs.is_empty(),
-        })
+        Ok((outcome, streams, started.elapsed()))
     }
 
     fn obstacle(&self, outcome: &Outcome, streams: &Streams) -> Option<Obstacle> {

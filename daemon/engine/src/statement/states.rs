@@ -12,7 +12,7 @@ use crate::{error::Result, git_files};
 /// A deletion smaller than this is an edit, not the removal of something that had a test.
 const REMOVAL_BYTES: u64 = 24;
 
-pub(super) fn relative(tree_path: &[u8]) -> Option<&str> {
+pub fn relative(tree_path: &[u8]) -> Option<&str> {
     path::beneath(tree_path, Roots::WORKSPACE)?.to_str().ok()
 }
 
@@ -179,7 +179,7 @@ impl<'a> Work<'a> {
         Ok(ruled)
     }
 
-    fn restore_parents(&self, edits: &mut Edits, tree_path: &[u8]) -> Result<()> {
+    pub(super) fn restore_parents(&self, edits: &mut Edits, tree_path: &[u8]) -> Result<()> {
         for dir in path::ancestors(tree_path).filter(|dir| !dir.is_empty()) {
             if self
                 .store

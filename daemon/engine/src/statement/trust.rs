@@ -93,6 +93,11 @@ impl Trust {
             .collect()
     }
 
+    /// What is in each thing that is lent, as far as a snapshot knows.
+    pub(super) fn contents(&self) -> Vec<(Option<Id>, u64)> {
+        (self.lent.iter().map(|(_, it)| (it.dir(), it.size))).collect()
+    }
+
     fn dirs(&self, lenient: bool) -> impl Iterator<Item = &(BString, Arc<Entry>)> {
         self.lent
             .iter()
