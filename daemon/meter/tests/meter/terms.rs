@@ -123,6 +123,9 @@ fn a_built_in_price_covers_snapshots_and_no_other_model() {
         ("gpt-4o-mini-2024-07-18", "0.15"),
         ("OpenAI/GPT-5", "1.25"),
         ("claude-haiku-4-5@20251001", "1"),
+        // What Claude Code and Codex call unless they are told otherwise.
+        ("claude-opus-5-6", "4"),
+        ("gpt-6.3-astra", "8"),
     ] {
         assert_eq!(rate(model).as_deref(), Some(expected), "{model}");
     }
