@@ -310,7 +310,18 @@ fn a_missing_agent_is_named_and_a_dry_run_changes_nothing() {
     // It would run without its hooks.
     for agent in [&["--", "claude"][..], &["--preset", "codex", "--", "true"]] {
         let dry_run = world.ctl(&[&["wrap", "--dry-run"], agent].concat());
-        dry_run.exits(2).says(&["--preset none"]);
+        dry_run.exits(125).says(&["--preset none"]);
+    }
+}
+
+#[test]
+fn belays_own_errors_cannot_be_taken_for_the_childs_code() {
+    let world = World::new();
+    for command in ["run", "wrap", "mcp"] {
+        for flags in [["--profile", "ghost"], ["--workspace", "ghost"]] {
+            let line = [&[command][..], &flags, &["--", "true"]].concat();
+            world.ctl(&line).exits(125).says(&["ghost"]);
+        }
     }
 }
 

@@ -76,7 +76,7 @@ fn a_link_into_the_workspace_brings_in_nothing() {
     wrap(&world, "codex", "[ ! -e $CODEX_HOME/AGENTS.md ]").ok();
     world.export("CODEX_HOME", world.workspace.join("codex"));
     wrap(&world, "codex", "true")
-        .exits(2)
+        .exits(125)
         .says(&["open to steps"]);
 }
 
@@ -88,18 +88,18 @@ fn settings_that_cannot_work_are_named() {
         "// Ours\n{\"hooksConfig\": {\"enabled\": false}}",
     );
     wrap(&world, "gemini", "true")
-        .exits(2)
+        .exits(125)
         .says(&[".gemini/settings.json turns off the hooks"]);
     world.write(world.home.join(".codex/config.toml"), "model =");
     wrap(&world, "codex", "true")
-        .exits(2)
+        .exits(125)
         .says(&["config.toml"]);
     world.export(
         "ANTHROPIC_BASE_URL",
         "https://user:password@gateway.example",
     );
     wrap(&world, "Claude", "true")
-        .exits(2)
+        .exits(125)
         .says(&["ANTHROPIC_BASE_URL", "no user or password"]);
     wrap(&world, "none", "[ ! -e /.belay/hook ]").ok();
 }

@@ -58,7 +58,7 @@ pub async fn drive(
     streams: &Streams,
     manner: Manner,
 ) -> Result<Exit> {
-    let is_resident = start.resident.is_some();
+    let is_resident = start.resident.is_some() && !start.dry_run;
     let client = cx.connect().await?;
 
     // Caught from before the step can start, so that none that is meant for it kills us instead.

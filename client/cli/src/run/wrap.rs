@@ -1,7 +1,5 @@
 //! `wrap`: a whole agent in the sandbox, and the screen that follows it.
 
-use std::path::Path;
-
 use belay_sdk::v1::{
     Ending, Finding, ResidentSummary, RunFinished, RunStart, Step, WrapOptions, run_start::Resident,
 };
@@ -14,12 +12,11 @@ use crate::{
     commands::verify,
     context::Context,
     describe,
-    error::{Error, Exit, Result},
+    error::{Exit, Result},
     json, limits, models, ruling, text,
 };
 
 const ITEMS_SHOWN: usize = 3;
-const PRESETS: [&str; 3] = ["claude", "codex", "gemini"];
 
 #[derive(Debug, clap::Args)]
 pub struct Wrap {
@@ -40,18 +37,6 @@ pub struct Preset {
 }
 
 pub async fn wrap(cx: &mut Context, Wrap { preset, card, run }: Wrap) -> Result<Exit> {
-    // A dry run is in no trace, so it has no steps to cut.
-    if run.dry_run {
-        let program = (run.command.first()).and_then(|it| Path::new(it).file_name()?.to_str());
-        let name = preset.preset.as_deref().or(program).unwrap_or_default();
-        if PRESETS.iter().any(|it| it.eq_ignore_ascii_case(name)) {
-            return Err(Error::Usage {
-                message: "a dry run has no steps, so the agent's calls would go undecided".into(),
-                hint: "drop --dry-run, and undo the trace afterwards; `--preset none` runs the agent without hooks or a login",
-            });
-        }
-        return super::run(cx, run).await;
-    }
     let streams = Streams::inspect(cx.json);
     let mut start = preset.resident(request(&cx.workspace()?, &run, &streams)?);
     start.desk_card = card.unwrap_or_default();

@@ -146,6 +146,9 @@ fn run(
     }
     let plan = match resident {
         None => None,
+        Some(Resident::Wrap(options)) if request.dry_run => {
+            crate::wrap::check_dry_run(&request, &options).map(|()| None)?
+        }
         Some(Resident::Wrap(options)) => Some(crate::wrap::plan(engine, &mut request, options)?),
         Some(Resident::Mcp(options)) => Some(crate::mcp::plan(engine, &mut request, options)?),
     };

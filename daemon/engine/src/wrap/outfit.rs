@@ -25,7 +25,8 @@ use crate::{
 };
 
 const HOOK: &str = "/.belay/hook";
-const OR_GO_WITHOUT: &str = "`belayctl wrap --preset none` runs the agent without hooks or a login";
+pub(super) const OR_GO_WITHOUT: &str =
+    "`belayctl wrap --preset none` runs the agent without hooks or a login";
 
 pub(super) fn plan(engine: &Arc<Engine>, request: &mut Request, agent: Agent) -> Result<Plan> {
     let refuse =
