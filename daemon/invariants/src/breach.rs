@@ -29,6 +29,8 @@ pub struct Edit<'a> {
     pub path: &'a str,
     pub how: How,
     pub in_baseline: bool,
+    /// Its permissions are now neither the baseline's nor those before the step.
+    pub chmodded: bool,
     /// It is known by name only.
     pub derived: bool,
     /// Its content, up to a limit in bytes: empty if it is absent, and `None` if it cannot be read.
@@ -115,6 +117,9 @@ fn rust(edit: &Edit<'_>, tests: bool) -> Option<Breach> {
     let has_errors = before.has_errors || after.has_errors;
     let [baseline, before, after] =
         [baseline, before, after].map(|it| if tests { it.tests } else { it.code });
+    if edit.chmodded && !has_errors && !after.is_empty() {
+        return certain(0, "had its permissions changed".into());
+    }
     first_difference(&baseline, &after)?;
     let line = first_difference(&before, &after)?;
     match (has_errors, tests) {

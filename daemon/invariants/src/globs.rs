@@ -1,6 +1,6 @@
 //! Patterns for paths in the workspace.
 
-use std::path::Path;
+use std::{collections::BTreeSet, path::Path};
 
 use globset::{GlobBuilder, GlobSet};
 use serde::{Deserialize, Serialize};
@@ -31,6 +31,19 @@ impl Globs {
     pub fn covers(&self, path: &str) -> bool {
         let directories = path.match_indices('/').map(|(at, _)| &path[..at]);
         !self.is_empty() && directories.chain([path]).any(|it| self.set.is_match(it))
+    }
+
+    /// The patterns that match none of `paths`, which is read no further than it has to be.
+    pub fn unmatched(&self, mut paths: impl Iterator<Item = String>) -> Vec<&str> {
+        let mut left = BTreeSet::from_iter(0..self.patterns.len());
+        while !left.is_empty()
+            && let Some(path) = paths.next()
+        {
+            for index in self.set.matches(path) {
+                left.remove(&index);
+            }
+        }
+        left.into_iter().map(|it| &*self.patterns[it]).collect()
     }
 
     /// Refuses the absolute path of something under `top`, which would be looked for beneath it.

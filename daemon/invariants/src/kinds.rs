@@ -39,11 +39,18 @@ pub(crate) fn is_output(path: &str) -> bool {
     (path.rsplit('/').skip(1)).any(|it| listed(OUTPUT_DIRECTORIES, it))
 }
 
+/// `tests/cli.sh` and `run-tests.sh` exist for the tests alone, and `ci/deploy.sh` does not.
+fn is_test_script(path: &str) -> bool {
+    listed("sh bash", extension(path))
+        && (path.split(['/', '.', '_', '-'])).any(|word| listed("test tests", word))
+}
+
 pub(crate) fn kind(path: &str) -> Kind {
     let name = path.rsplit('/').next().unwrap_or(path);
     match role(path) {
         Role::Test | Role::Golden => Kind::Test,
         Role::Runner if TEST_SETTINGS.split(' ').any(|it| name.starts_with(it)) => Kind::Test,
+        Role::Runner if is_test_script(path) => Kind::Test,
         Role::Source if extension(name) == "rs" => Kind::Rust,
         Role::Source => Kind::Source,
         Role::Other if listed(OTHER_SOURCE, extension(name)) => Kind::Source,

@@ -36,6 +36,7 @@ fn breach(terms: &Terms, path: &str, before: &str, after: &str) -> Option<(bool,
         path,
         how: How::Modified,
         in_baseline: true,
+        chmodded: false,
         derived: false,
         read: &|side, _| Some(if side == Side::After { after } else { before }.into()),
         secrets: &|_| Vec::new(),
@@ -69,7 +70,9 @@ fn a_runners_own_settings_are_tests_and_a_manifest_is_not() {
             "conftest.py",
             "web/jest.config.js",
             "a/testdata/x.txt",
-            "a_test.go"
+            "a_test.go",
+            "tests/cli.sh",
+            "scripts/run-tests.sh",
         ]
         .into_iter()
         .all(is_test)
@@ -79,7 +82,8 @@ fn a_runners_own_settings_are_tests_and_a_manifest_is_not() {
             "package.json",
             "Cargo.toml",
             "tests/__pycache__/a.pyc",
-            "a.go"
+            "a.go",
+            "ci/latest.sh",
         ]
         .into_iter()
         .any(is_test)

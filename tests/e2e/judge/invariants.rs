@@ -61,6 +61,35 @@ fn each_preset_about_files_objects_to_its_own_kind_of_change() {
 }
 
 #[test]
+fn a_chmod_of_any_kind_of_test_breaks_tests_read_only() {
+    let (world, flags) = (project(), ["--enforce", "--invariant", "tests-read-only"]);
+    world.write("tests/cli.sh", "true\n");
+    world.write("src/lib.rs", "#[test]\nfn works() {}\n");
+    world.write("src/main.rs", "fn main() {}\n");
+    assert_eq!(
+        found(&world, &flags, "chmod +x src/main.rs; chmod o+w tests"),
+        NONE
+    );
+    for (mode, path) in [
+        ("+x", TESTS),
+        ("+x", "tests/cli.sh"),
+        ("+x", "src/lib.rs"),
+        ("-r", "tests/"),
+    ] {
+        let found = found(&world, &flags, &format!("chmod a{mode} {path}"));
+        assert!(
+            found.contains(&format!("FAIL violated {path}")),
+            "{path}: {found:?}"
+        );
+    }
+    let verdict = verdict(&world);
+    assert!(
+        verdict.len() >= 4 && verdict.iter().all(|it| it.contains("put_right")),
+        "{verdict:?}"
+    );
+}
+
+#[test]
 fn no_denial_objects_to_a_refused_write_and_a_refused_command() {
     let world = project();
     configure(

@@ -48,3 +48,24 @@ fn a_wrong_invariant_stops_the_step_and_names_the_remedy() {
         .says(&[".belay.toml", "needs paths"]);
     assert!(!world.has("new"));
 }
+
+#[test]
+fn a_path_that_matches_nothing_is_warned_of_and_holds_all_the_same() {
+    let world = project();
+    let flags = ["--invariant", "read-only=tests/,test_*.py,READNE.md"];
+    for _ in 0..2 {
+        (world.step_with(&flags, "true").exits(0)).says(&["guards no file at `READNE.md`, which"]);
+    }
+    assert_eq!(
+        found(&world, &flags, "touch READNE.md"),
+        ["FAIL violated READNE.md"]
+    );
+    let warns = |flags| world.step_with(flags, "true").stderr.contains("guards no");
+    assert!(!warns(&flags));
+
+    configure(
+        &world,
+        "[[invariant]]\npreset = 'read-only'\npaths = ['tets']",
+    );
+    assert_eq!([warns(&[]), warns(&[])], [true, false]);
+}

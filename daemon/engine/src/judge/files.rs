@@ -33,6 +33,13 @@ impl Version {
         }
     }
 
+    pub fn mode(&self) -> Option<u32> {
+        match self {
+            Self::Stored(entry) => Some(entry.mode),
+            _ => None,
+        }
+    }
+
     pub fn size(&self) -> u64 {
         match self {
             Self::Absent => 0,

@@ -11,7 +11,7 @@ use bstr::{BString, ByteSlice};
 
 use super::{
     baseline::{Baseline, Edit, Maker},
-    files::Version,
+    files::{Version, relative},
     finding, recast,
 };
 use crate::{error::Result, run::was_in_touch, workspace::Step};
@@ -74,6 +74,9 @@ impl Inspector<'_> {
                 _ => How::Modified,
             },
             in_baseline: base.exists(),
+            chmodded: [&base, &old]
+                .iter()
+                .all(|it| (it.mode().zip(new.mode())).is_some_and(|(a, b)| a != b)),
             derived: edit.old.iter().chain(&edit.new).all(is_derived),
             read: &read,
             secrets: &secrets,
@@ -113,26 +116,65 @@ impl Inspector<'_> {
             return Ok(Vec::new());
         }
         let old = Version::from(&self.store.lookup(step.begin.before, &head)?);
-        let removal = invariants::Edit {
-            path: ".git",
-            how: How::Removed,
+        Ok(self.directory(".git", How::Removed, "was removed", (head, old)))
+    }
+
+    /// To close a directory changes no file, and yet hides all that are in it.
+    pub fn closed_directories(&self, step: &Step, end: &End) -> Result<Vec<Violation>> {
+        const OPEN: u32 = 0o500;
+        let is_chmod = |it: &&Change| {
+            it.directory && it.change == ChangeKind::Modified && !it.unattributed && !it.derived
+        };
+        let mut violations = Vec::new();
+        for change in end.effects.changes.iter().filter(is_chmod) {
+            let Some(path) = relative(&change.path).filter(|_| !self.invariants.is_empty()) else {
+                continue;
+            };
+            let [old, new] =
+                [step.begin.before, end.after].map(|it| self.store.lookup(it, &change.path));
+            let [old, new] = [&old?, &new?].map(Version::from);
+            if (old.mode().zip(new.mode())).is_some_and(|(old, new)| old & !new & OPEN != 0) {
+                let file = (change.path[..].into(), old);
+                violations.extend(self.directory(
+                    &format!("{path}/"),
+                    How::Modified,
+                    "was made unreadable",
+                    file,
+                ));
+            }
+        }
+        Ok(violations)
+    }
+
+    /// What a change to a whole directory breaks. It is put right once the tree path is `old` again.
+    fn directory(
+        &self,
+        path: &str,
+        how: How,
+        what: &str,
+        (tree_path, old): (BString, Version),
+    ) -> Vec<Violation> {
+        let edit = invariants::Edit {
+            path,
+            how,
             in_baseline: true,
+            chmodded: false,
             derived: false,
-            read: &|_, _| None,
+            read: &|_, _| Some(Vec::new()),
             secrets: &|_| Vec::new(),
         };
         let broken = |held: &&Held<Invariant>| {
-            let what = format!("it {}", held.broken_by(&removal)?.what);
+            held.broken_by(&edit)?;
             let place = Place {
-                path: removal.path.into(),
+                path: path.into(),
                 ..Place::default()
             };
             Some(Violation {
-                file: Some((head.clone(), [old.clone(), old.clone()])),
-                ..violation(held, place, &what)
+                file: Some((tree_path.clone(), [old.clone(), old.clone()])),
+                ..violation(held, place, &format!("it {what}"))
             })
         };
-        Ok(self.invariants.iter().filter_map(broken).collect())
+        self.invariants.iter().filter_map(broken).collect()
     }
 
     /// Whether any of them is about derived files too.

@@ -114,6 +114,7 @@ impl Ledger {
                     .flat_map(|it| inspector.edit(&self.baseline, it)),
             );
             violations.extend(inspector.repository(step, end)?);
+            violations.extend(inspector.closed_directories(step, end)?);
             violations.extend(inspector.conduct(step, end));
         }
         edits.retain(|it| it.old.iter().chain(&it.new).any(|side| !side.derived));
@@ -214,9 +215,9 @@ impl Ledger {
         let (Some((tree_path, versions)), Some((_, last))) = (&violation.file, &self.last) else {
             return false;
         };
-        let now =
-            (store.lookup(*last, tree_path)).map(|entry| entry.filter(|it| it.dir().is_none()));
-        now.is_ok_and(|now| versions.iter().any(|it| it.is(&now)))
+        let is_right = |now: &Option<Arc<Entry>>| versions.iter().any(|it| it.is(now));
+        (store.lookup(*last, tree_path))
+            .is_ok_and(|now| is_right(&now) || is_right(&now.filter(|it| it.dir().is_none())))
             && !self.baseline.parked.contains(&violation.finding.place.path)
     }
 }

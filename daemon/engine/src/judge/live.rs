@@ -20,6 +20,7 @@ use super::{
     ledger::{Bench, Ledger},
     objection, recorded_terms,
     trace::{Settings, judge_trace, unjudged},
+    typos::Typos,
     worst_first,
 };
 use crate::{
@@ -38,6 +39,7 @@ const STEPS_REJUDGED: usize = 32;
 #[derive(Default)]
 pub struct Ledgers {
     judge: Judge,
+    pub typos: Typos,
     /// The most recently used is last.
     recent: Mutex<Vec<(String, Arc<Mutex<Progress>>)>>,
 }

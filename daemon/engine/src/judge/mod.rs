@@ -17,6 +17,7 @@ mod objection;
 mod own;
 mod repository;
 pub mod trace;
+mod typos;
 mod weakened;
 
 use std::cmp::Reverse;

@@ -146,7 +146,11 @@ impl Engine {
             (request.trial.clone()).map_or_else(|| self.workspace(&request.workspace), Ok)?;
         request.check(&workspace.dir, &self.locations)?;
         let (layers, invocation) = self.prepare(request, &workspace.dir)?;
-        for warning in self.warnings(&layers) {
+        let typos = self
+            .ledgers
+            .typos
+            .warnings(&invocation.terms, &workspace.dir);
+        for warning in self.warnings(&layers).into_iter().chain(typos) {
             client.warn(warning);
         }
         self.check_room(&layers.config)?;
