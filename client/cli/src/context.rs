@@ -45,6 +45,11 @@ impl Context {
         self
     }
 
+    /// What `--workspace` names, if that is not there.
+    pub fn former_workspace(&self) -> Option<Workspace> {
+        Workspace::former(self.workspace.as_deref()?)
+    }
+
     /// Whether `--workspace` was given.
     pub fn names_workspace(&self) -> bool {
         self.workspace.is_some()

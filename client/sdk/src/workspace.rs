@@ -43,6 +43,15 @@ impl Workspace {
         Ok(Self(canonical, String::new()))
     }
 
+    /// Where a workspace was that has been removed. Only its processes can still be reached.
+    pub fn former(dir: &Path) -> Option<Self> {
+        let dir = std::path::absolute(dir).ok()?;
+        let (found, canonical) =
+            (dir.ancestors()).find_map(|it| Some((it, it.canonicalize().ok()?)))?;
+        let rest = dir.strip_prefix(found).ok().filter(|_| found != dir)?;
+        Some(Self(canonical.join(rest), String::new()))
+    }
+
     fn enclosing(canonical: &Path, home: Option<&Path>) -> Self {
         // A HOME that is a repository of dotfiles is not the work tree of the projects in it.
         let home = home.and_then(|home| home.canonicalize().ok());

@@ -9,10 +9,11 @@ pub const MAX_OUTPUT: usize = 64 << 10;
 const MAX_CANDIDATES: usize = 256;
 
 /// Programs that run what their first operand names or holds, without any version in their names.
-const LAUNCHERS: [&str; 25] = [
-    "ash", "bash", "bun", "bundle", "bunx", "busybox", "dash", "deno", "env", "fish", "java",
-    "ksh", "nice", "node", "nohup", "npx", "perl", "php", "python", "ruby", "setsid", "sh",
-    "timeout", "uvx", "zsh",
+const LAUNCHERS: [&str; 40] = [
+    "ash", "bash", "bun", "bundle", "bunx", "busybox", "dash", "deno", "env", "fish", "go", "java",
+    "ksh", "make", "nice", "node", "nodejs", "nohup", "npm", "npx", "pdm", "perl", "php", "pipenv",
+    "pipx", "pnpm", "poetry", "python", "ruby", "setsid", "sh", "stdbuf", "timeout", "ts-node",
+    "tsx", "uv", "uvx", "xargs", "yarn", "zsh",
 ];
 
 /// Their options that take the next word, which is then no operand.

@@ -1,7 +1,7 @@
 //! `[[process]]`, trust, order and Procfiles.
 
 use super::*;
-use crate::harness::text;
+use crate::harness::{Background, text};
 
 #[test]
 fn enabled_entries_start_with_the_workspace_in_order_and_only_in_theirs() {
@@ -121,4 +121,56 @@ fn a_procfile_imports_as_it_was_saved_and_then_needs_trust() {
     world.ctl(&["trust"]).ok();
     proc(&world, "start web --ready-on-exit --wait").ok();
     assert_eq!(proc(&world, "logs web").ok(), "on \\ 5000\n");
+}
+
+#[test]
+fn up_starts_all_that_it_can_before_it_waits_for_any() {
+    let world = World::new();
+    let entry =
+        |name, rest: &str| format!("[[process]]\nname = '{name}'\nenabled = true\n{rest}\n");
+    let waits = format!(
+        "command = '{}; echo up; sleep 100'\nready_log = 'up'",
+        awaiting("built")
+    );
+    let entries = [
+        entry("a", "command = 'true'\ncwd = 'ghost'"),
+        entry("b", &waits),
+        entry("c", "command = 'touch built; sleep 100'"),
+    ];
+    configure(&world, &entries.concat());
+    let up = proc(&world, "up --wait --json")
+        .exits(2)
+        .says(&["ghost"])
+        .json();
+    assert_eq!([&up[0]["ready"], &up[1]["ready"]], [true, true]);
+}
+
+#[test]
+fn a_restart_is_no_end_for_a_dependant_or_a_follower() {
+    let world = World::new();
+    start(
+        &world,
+        "db",
+        "--ready-log up",
+        "echo $(cat word); sleep 100",
+    )
+    .ok();
+    until_logged(&world, "db", "cat:");
+    let follower = Background::start(&mut world.belayctl(&["proc", "logs", "db", "-f"]));
+    follower.wait_for_stdout("cat:");
+    let app = "proc start app --after db -- sleep 100".split(' ');
+    let app = Background::start(&mut world.belayctl(&Vec::from_iter(app)));
+    until(&world, "app", "state", "waiting");
+    world.write("word", "up");
+    proc(&world, "restart db").ok();
+    app.finish().ok();
+    follower.wait_for_stdout("up\n");
+
+    proc(&world, "stop db").ok();
+    follower.finish().ok();
+    proc(&world, "rm db")
+        .exits(2)
+        .says(&["app starts after db"]);
+    proc(&world, "stop app").ok();
+    proc(&world, "rm db").ok();
 }

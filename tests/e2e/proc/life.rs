@@ -248,3 +248,39 @@ fn a_wrong_request_leaves_no_process() {
         .says(&["give a command"]);
     assert_eq!(proc(&world, "list").ok(), "");
 }
+
+#[test]
+fn to_exit_with_0_is_no_way_to_become_ready() {
+    let world = World::new();
+    for check in ["--ready-port 8000", "--ready-log up"] {
+        let flags = format!("{check} --max-restarts 0 --wait");
+        let said = start(&world, "web", &flags, "sleep 100 &").exits(1).stdout;
+        assert!(said.contains("before it was ready"), "{said}");
+    }
+    start(&world, "job", "--ready-log up --wait", "echo up").ok();
+    proc(&world, "wait job").ok();
+}
+
+#[test]
+fn a_job_is_held_to_a_ready_timeout_that_was_given() {
+    let world = World::new();
+    let flags = "--ready-on-exit --ready-timeout 100ms --max-restarts 0 --wait";
+    let said = start(&world, "job", flags, "sleep 100").exits(1).stdout;
+    assert!(said.contains("not ready within 100ms"), "{said}");
+}
+
+#[test]
+fn a_process_can_be_stopped_when_its_workspace_is_gone() {
+    let (world, sleeper) = (World::new(), Sleeper::new());
+    let gone = world.outside.join("gone");
+    std::fs::create_dir(&gone).unwrap();
+    let flags = format!("--workspace {}", text(&gone));
+    start(&world, "web", &flags, &sleeper.command()).ok();
+    sleeper.wait_until_running(1);
+    std::fs::remove_dir_all(&gone).unwrap();
+    assert!(proc(&world, &format!("list {flags}")).ok().contains("web"));
+    proc(&world, &format!("stop web {flags}")).ok();
+    assert_eq!(sleeper.pids(), [0; 0]);
+    proc(&world, &format!("rm web {flags}")).ok();
+    proc(&world, &format!("list {flags}")).exits(2);
+}

@@ -156,12 +156,12 @@ impl Attendant {
             };
             let other = self.engine.processes.get(&self.process.workspace, name);
             let other = other.ok_or_else(|| refuse("which was removed"))?;
-            tokio::select! {
+            let status = tokio::select! {
                 biased;
                 () = self.halted() => return Err(End::new(Event::Stopped, "")),
-                () = other.until(|it| it.is_ready || !it.is_active) => {}
-            }
-            match other.status().record.life.state {
+                status = other.when(|it| it.is_ready || it.is_over()) => status,
+            };
+            match status.record.life.state {
                 State::Failed => return Err(refuse("which has failed")),
                 State::Stopped => return Err(refuse("which was stopped")),
                 _ => {}

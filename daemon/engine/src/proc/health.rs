@@ -43,6 +43,11 @@ impl Attendant {
             self.process.note("ready");
             self.record(Some("ready"), |it| it.is_ready = true);
         }
+        // A migration may take long, so only a time that was given holds for it.
+        if let Some(patience) = entry.ready_timeout.filter(|_| entry.ready_on_exit) {
+            sleep(patience.0).await;
+            return format!("it was not ready within {patience}");
+        }
         if !entry.has_live_check() {
             // A job that fails after a long time was never healthy.
             if self.has_used_slots() && !entry.ready_on_exit {

@@ -143,7 +143,7 @@ impl Supervisor {
             true => Ok(()),
             false => process.record(engine, actor, Some("stopping"), |it| {
                 it.record.life = it.record.life.after(Event::Stopping, 0);
-                it.halt = it.halt.or(Some(Halt::Stop));
+                (it.halt, it.is_ready) = (it.halt.or(Some(Halt::Stop)), false);
             }),
         };
         // Another start, which may come at once, has no halt.
@@ -156,6 +156,17 @@ impl Supervisor {
     pub fn remove(&self, engine: &Engine, actor: Actor, process: &Process) -> Result<()> {
         self.settle(process)?;
         let _alone = self.closed.lock();
+        let needs_it = |other: &Arc<Process>| {
+            let status = other.status();
+            status.is_active && (status.record.definition.entry().after).contains(&process.name)
+        };
+        if let Some(other) = self.list(&process.workspace, "").into_iter().find(needs_it) {
+            let (name, other) = (&process.name, &other.name);
+            return Err(Error::usage(
+                format!("{other} starts after {name}, and could not be restarted without it"),
+                format!("stop that first, with `belayctl proc stop {other}`"),
+            ));
+        }
         self.forget(engine, actor, process)
     }
 

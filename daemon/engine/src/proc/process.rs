@@ -59,6 +59,8 @@ pub struct Status {
     pub record: Record,
     /// A task attends to it. That lasts a little past its final state, while its changes are recorded.
     pub is_active: bool,
+    /// `proc restart` is stopping it, and another start follows.
+    pub is_restarting: bool,
     pub is_ready: bool,
     pub halt: Option<Halt>,
     pub published: Vec<Published>,
@@ -102,10 +104,16 @@ impl Status {
         Self {
             record,
             is_active: false,
+            is_restarting: false,
             is_ready: false,
             halt: None,
             published: Vec::new(),
         }
+    }
+
+    /// Nothing more will become of it, unless somebody asks.
+    pub fn is_over(&self) -> bool {
+        !self.is_active && !self.is_restarting
     }
 }
 

@@ -62,9 +62,16 @@ impl Attendant {
         if outcome.is_err() {
             resident.kill();
         }
-        self.conclude(match (illness, outcome) {
+        // Its port or its line can no longer come, as when a server puts itself in the background.
+        let is_unready = !self.process.status().is_ready
+            && (self.entry.ready_port.is_some() || capture.pattern.is_some());
+        self.conclude(match (illness, outcome.as_ref().map(end)) {
             (Some(why), _) => End::new(Event::Crashed, why),
-            (None, Ok(outcome)) => end(&outcome),
+            (None, Ok(end)) if end.event == Event::Succeeded && is_unready => End {
+                exit_code: end.exit_code,
+                ..End::new(Event::Crashed, "exit code 0 before it was ready")
+            },
+            (None, Ok(end)) => end,
             (None, Err(error)) => End::new(Event::Crashed, error.to_string()),
         });
         self.answer(capture.listener);

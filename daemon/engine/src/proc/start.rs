@@ -131,18 +131,21 @@ impl Start<'_> {
             }
         });
         let order = failure.map_or_else(|| Ok(order?), Err)?;
-        if let Some(process) = supervisor
-            .get(self.workspace, name)
-            .filter(|_| asked.restart)
-        {
-            supervisor.stop(self.engine, self.actor, &process)?;
-        }
-        for other in &order {
-            if let Some(definition) = dependencies.remove(other) {
-                self.begin(&asked.by_name(other), definition)?;
+        let begin_all = || {
+            for other in &order {
+                if let Some(definition) = dependencies.remove(other) {
+                    self.begin(&asked.by_name(other), definition)?;
+                }
             }
-        }
-        self.begin(asked, definition)
+            self.begin(asked, definition)
+        };
+        let Some(process) = (supervisor.get(self.workspace, name)).filter(|_| asked.restart) else {
+            return begin_all();
+        };
+        process.update(|it| it.is_restarting = true);
+        let begun = (supervisor.stop(self.engine, self.actor, &process)).and_then(|()| begin_all());
+        process.update(|it| it.is_restarting = false);
+        begun
     }
 
     fn last(&self, name: &str) -> Option<Definition> {

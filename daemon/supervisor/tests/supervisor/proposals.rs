@@ -24,12 +24,17 @@ fn an_interpreter_s_script_is_pinned_with_it() {
         ("/usr/bin/python3.12|-m|http.server|80", 3),
         ("env|A=1|timeout|5|node|--require|x|app.js|--port|1", 8),
         ("bundle|exec|puma|-p|1", 3),
+        ("npm|run|dev|--|--port|1", 3),
+        ("yarn|dev|--port|1", 2),
+        ("uv|run|python|app.py|1", 4),
+        ("go|run|./cmd/web|-port|1", 3),
         ("python", 1),
     ] {
         assert_eq!(pinned(&words(command)), count, "{command}");
     }
     let shell = words("sh|-c|./server $0|1");
     assert!(apply(&shell, words("-c|./other")).is_err());
+    assert!(apply(&words("npm|run|dev"), words("exec|other")).is_err());
     assert!(apply(&words("sh"), words("-c|./other")).is_err());
     assert!(apply(&shell, words("-c|./server $0|\0")).is_err());
     let changed = apply(&shell, words("-c|./server $0|2"));

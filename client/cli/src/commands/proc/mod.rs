@@ -6,7 +6,10 @@ mod start;
 
 use std::{path::PathBuf, time::Duration};
 
-use belay_sdk::v1::{Process, ProcessState};
+use belay_sdk::{
+    Client, Workspace,
+    v1::{Process, ProcessState},
+};
 use serde_json::json;
 
 use crate::{
@@ -71,7 +74,7 @@ pub async fn dispatch(cx: &mut Context, command: Proc) -> Result<Exit> {
             hint: "keep `belayctl run` going in another terminal",
         });
     }
-    let (client, workspace) = cx.open().await?;
+    let (client, workspace) = open(cx).await?;
     match command {
         Proc::Start(args) => return start::start(cx, &client, &workspace, *args).await,
         Proc::Up(wait) => return start::up(cx, &client, &workspace, wait).await,
@@ -139,6 +142,17 @@ pub async fn dispatch(cx: &mut Context, command: Proc) -> Result<Exit> {
         }
     }
     Ok(Exit::SUCCESS)
+}
+
+/// A process can outlast its workspace, and still has to be stopped.
+async fn open(cx: &mut Context) -> Result<(Client, Workspace)> {
+    if let Some(former) = cx.former_workspace() {
+        let client = cx.connect().await?;
+        if !client.processes(&former, "").await?.is_empty() {
+            return Ok((client, former));
+        }
+    }
+    cx.open().await
 }
 
 fn report(cx: &mut Context, process: &Process) -> Result<()> {

@@ -124,7 +124,8 @@ pub async fn start(
         supervision: Some(supervision),
         ..request(args.name, args.flags.start(workspace, &args.command)?)
     };
-    let (process, exit) = launch(client, workspace, request, &args.wait).await?;
+    let launched = launch(client, request).await?;
+    let (process, exit) = outcome(client, workspace, launched, &args.wait).await?;
     report(cx, &process).map(|()| exit)
 }
 
@@ -139,7 +140,8 @@ pub async fn restart(
         restart: true,
         ..request(name, workspace.command([""; 0]))
     };
-    let (process, exit) = launch(client, workspace, request, &wait).await?;
+    let launched = launch(client, request).await?;
+    let (process, exit) = outcome(client, workspace, launched, &wait).await?;
     report(cx, &process).map(|()| exit)
 }
 
@@ -154,10 +156,23 @@ pub async fn up(
     if enabled.is_empty() {
         out::remark("belay: no [[process]] for this workspace has `enabled = true`\n");
     }
-    let (mut processes, mut worst) = (Vec::new(), 0);
+    let (mut launched, mut worst) = (Vec::new(), 0);
     for entry in enabled {
         let request = request(entry.name, workspace.command([""; 0]));
-        let (process, exit) = launch(client, workspace, request, &wait).await?;
+        // One that is untrusted or wrong is no reason to leave the others down.
+        match launch(client, request).await {
+            Ok(it) => launched.push(it),
+            Err(error) if error.exit() == Exit::USAGE => {
+                out::remark(&error.render());
+                worst = Exit::USAGE.0;
+            }
+            Err(error) => return Err(error),
+        }
+    }
+    // Only now, since one may need another to become ready.
+    let mut processes = Vec::new();
+    for it in launched {
+        let (process, exit) = outcome(client, workspace, it, &wait).await?;
         worst = worst.max(exit.0);
         processes.push(process);
     }
@@ -181,18 +196,14 @@ fn request(name: String, start: RunStart) -> StartProcessRequest {
     }
 }
 
-async fn launch(
-    client: &Client,
-    workspace: &Workspace,
-    request: StartProcessRequest,
-    wait: &Wait,
-) -> Result<(Process, Exit)> {
+/// With the code to exit with if it does not run.
+async fn launch(client: &Client, request: StartProcessRequest) -> Result<(Process, Exit)> {
     let can_ask = request.start.as_ref().is_some_and(|it| it.can_ask);
     let (mut responses, mut failure) = (client.start_process(request).await?, Exit::NEGATIVE);
     let mut next = responses.next().await?;
-    let mut process = loop {
+    loop {
         match next.ok_or(Error::incomplete("process"))? {
-            Response::Process(process) => break process,
+            Response::Process(process) => return Ok((process, failure)),
             Response::Warning(warning) => out::remark(&text::warning(&warning)),
             Response::Question(approval) if can_ask => {
                 next = prompt::ask_until(client, &approval, responses.next()).await?;
@@ -206,7 +217,15 @@ async fn launch(
             _ => {}
         }
         next = responses.next().await?;
-    };
+    }
+}
+
+async fn outcome(
+    client: &Client,
+    workspace: &Workspace,
+    (mut process, failure): (Process, Exit),
+    wait: &Wait,
+) -> Result<(Process, Exit)> {
     if wait.wait {
         process = client.wait_process(workspace, &process.name, true).await?;
     }

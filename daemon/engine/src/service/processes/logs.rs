@@ -33,7 +33,7 @@ pub fn stream(
     let mut written = process.written.subscribe();
     let mut position = asked.tail.map_or(Ok(0), |lines| process.tail(lines))?;
     loop {
-        let is_last = !asked.follow || !process.status().is_active;
+        let is_last = !asked.follow || process.status().is_over();
         let (end, secrets) = (
             process.kept().end,
             engine.shown_secrets(&process.workspace)?,
@@ -47,7 +47,7 @@ pub fn stream(
         let has_news = async {
             tokio::select! {
                 _ = written.changed() => sleep(GATHERING).await,
-                () = process.until(|it| !it.is_active) => {}
+                () = process.until(|it| it.is_over()) => {}
                 () = outlet.0.closed() => return false,
             }
             true

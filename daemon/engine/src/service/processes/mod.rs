@@ -3,7 +3,7 @@
 mod convert;
 mod logs;
 
-use std::sync::Arc;
+use std::{path::PathBuf, sync::Arc};
 
 use belay_proto::v1::{
     self as pb, process_service_server::ProcessService, start_process_response::Response as Told,
@@ -40,7 +40,7 @@ impl ProcessService for Service {
         request: Request<pb::ListProcessesRequest>,
     ) -> Reply<pb::ListProcessesResponse> {
         self.unary(request, |engine, _, asked| {
-            let all = (engine.processes).list(&resolve(&path(asked.workspace))?, &asked.owner);
+            let all = (engine.processes).list(&former(asked.workspace), &asked.owner);
             let processes = all.iter().map(|it| convert::current(it)).collect();
             Ok(pb::ListProcessesResponse { processes })
         })
@@ -69,7 +69,7 @@ impl ProcessService for Service {
         });
         let (process, ready) = found.await?.into_inner();
         let status = process
-            .when(|it| !it.is_active || (ready && it.is_ready))
+            .when(|it| it.is_over() || (ready && it.is_ready))
             .await;
         if !status.is_active && !status.record.life.state.is_final() {
             return Err(Status::from(Error::Stopping));
@@ -134,9 +134,13 @@ impl ProcessService for Service {
 }
 
 fn find(engine: &Engine, workspace: Vec<u8>, name: &str, owner: &str) -> Result<Arc<Process>> {
-    // A process can outlast its workspace, and still has to be stopped.
+    (engine.processes).find(&former(workspace), name, owner)
+}
+
+/// A process can outlast its workspace, and still has to be found and stopped.
+fn former(workspace: Vec<u8>) -> PathBuf {
     let named = path(workspace);
-    (engine.processes).find(&named.canonicalize().unwrap_or(named), name, owner)
+    named.canonicalize().unwrap_or(named)
 }
 
 fn start(
