@@ -18,6 +18,7 @@ mod doctor;
 mod eval;
 mod example;
 mod faults;
+mod fleet;
 mod folded_names;
 mod formats;
 mod gate;

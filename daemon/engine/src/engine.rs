@@ -60,6 +60,8 @@ pub struct Engine {
     pub known_runs: crate::gates::KnownRuns,
     #[cfg(target_os = "linux")]
     pub processes: crate::proc::Supervisor,
+    #[cfg(target_os = "linux")]
+    pub fleet: crate::fleet::Fleet,
     pub secrets: Arc<Keeper>,
     pub notices: broadcast::Sender<Notice>,
     /// Shared by whatever needs old snapshots for a long time. A sweep gives way to it.
@@ -142,6 +144,8 @@ impl Engine {
             known_runs: Default::default(),
             #[cfg(target_os = "linux")]
             processes: Default::default(),
+            #[cfg(target_os = "linux")]
+            fleet: Default::default(),
             secrets: Keeper::new(&locations.state_dir),
             notices: broadcast::Sender::new(NOTICE_BACKLOG),
             readers: RwLock::default(),

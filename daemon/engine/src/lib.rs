@@ -12,9 +12,11 @@ mod daemon;
 mod doctor;
 mod engine;
 mod error;
+#[cfg(target_os = "linux")]
+mod fleet;
 mod fork;
 mod gate;
-#[allow(dead_code, unused_imports)]
+#[cfg_attr(not(target_os = "linux"), allow(dead_code, unused_imports))]
 mod gates;
 mod git_files;
 mod guard;
@@ -35,7 +37,7 @@ mod statement;
 mod trial;
 mod verify;
 mod workspace;
-#[allow(dead_code, unused_imports)]
+#[cfg_attr(not(target_os = "linux"), allow(dead_code, unused_imports))]
 mod worktree;
 mod wrap;
 

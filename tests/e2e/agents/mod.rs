@@ -2,6 +2,7 @@
 
 mod desk;
 mod events;
+mod fleet;
 mod homes;
 mod judged;
 mod logins;

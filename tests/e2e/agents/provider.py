@@ -3,12 +3,14 @@
 Usage: provider.py DIR, where DIR holds cert.pem, key.pem and script.json. Each request is added to DIR/requests.jsonl.
 
 The script is a list of [cue, turns]. A request that offers tools gets the next turn of the first entry whose cue it
-quotes. A turn is a closing message, or a list of [tool, arguments].
+quotes. A turn is a closing message, or a list of [tool, arguments]. NONCE in a message stands for the one in a
+worker's prompt.
 """
 
 import base64
 import itertools
 import json
+import re
 import ssl
 import sys
 import threading
@@ -27,7 +29,8 @@ def next_turn(text, has_tools):
             if has_tools and turns and cue in text:
                 turn = turns.pop(0)
                 (DIR / "script.json").write_text(json.dumps(script))
-                return turn
+                nonce = re.search(r"Nonce: (\w+)", text)
+                return turn.replace("NONCE", nonce[1]) if nonce and isinstance(turn, str) else turn
     return "Nothing to add."
 
 

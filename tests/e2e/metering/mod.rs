@@ -6,7 +6,7 @@ mod provider;
 mod sdks;
 mod trials;
 
-use provider::Provider;
+pub use provider::Provider;
 use serde_json::Value;
 
 use crate::harness::World;

@@ -35,7 +35,7 @@ pub struct Reader {
 
 impl Engine {
     /// `request` is the agent's. `about` is in Belay's own words, such as `card 3fa2c0ffee11`.
-    #[allow(dead_code, reason = "for the fleet")]
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
     pub fn attachment(
         &self,
         actor: Actor,

@@ -49,7 +49,10 @@ impl Engine {
     }
 }
 
-#[allow(dead_code, reason = "the fleet needs Linux")]
+#[cfg_attr(
+    target_os = "macos",
+    allow(dead_code, reason = "the fleet needs Linux")
+)]
 impl Engine {
     pub fn fleet_settings(&self) -> Result<Settings> {
         Ok(self.config()?.file.fleet.settings())

@@ -195,6 +195,8 @@ fn wind_down(engine: &Engine, owns_socket: bool) {
         let _ = std::fs::remove_file(engine.locations.socket());
     }
     #[cfg(target_os = "linux")]
+    engine.fleet.shut_down();
+    #[cfg(target_os = "linux")]
     engine.processes.shut_down();
     engine.activity.stop(GRACE, PATIENCE);
     engine.audit_or_log(Actor::daemon().event(super::STOPPED), None);

@@ -37,6 +37,7 @@ impl Call {
         request: Request,
     ) -> Result<Self, String> {
         let (shared, unix_ms) = (&*meter.0, now_ms());
+        (shared.allowance.iter()).try_for_each(|it| it.admit())?;
         let mut call = Self {
             meter: meter.clone(),
             api,
@@ -125,6 +126,7 @@ impl Call {
         }
         self.record.duration_us = self.elapsed_us();
         let entry = self.note(reading);
+        (self.meter.0.allowance.iter()).for_each(|it| it.charge(&self.record));
         self.meter.0.seen.lock().calls.push(self.record.clone());
         let Some(pending) = self.pending.take() else {
             return;

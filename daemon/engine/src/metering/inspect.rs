@@ -13,7 +13,7 @@ fn endpoint(head: &RequestHead) -> Option<Endpoint> {
 
 impl Inspector for Meter {
     fn needs_model_hosts(&self) -> bool {
-        !self.0.terms.budgets.limits().is_empty()
+        !self.0.terms.budgets.limits().is_empty() || self.has_token_limit()
     }
 
     fn wants(&self, head: &RequestHead) -> Wants {
@@ -68,8 +68,14 @@ impl Inspector for Meter {
 }
 
 impl Meter {
+    fn has_token_limit(&self) -> bool {
+        self.0.allowance.as_ref().is_some_and(|it| it.is_limited())
+    }
+
     fn forbid_unmetered(&self, head: &RequestHead, api: Api, what: &str) -> Result<(), Veto> {
+        let of_worker = || format!("{what} cannot be metered, so the worker's `tokens` forbids it");
         admit::refusal_of_unmetered(&self.0.terms, what)
+            .or_else(|| self.has_token_limit().then(of_worker))
             .map_or(Ok(()), |why| Err(self.veto(head, api, why)))
     }
 
@@ -87,6 +93,7 @@ impl Meter {
 
     fn veto(&self, head: &RequestHead, api: Api, reason: String) -> Veto {
         self.deny(&format!("{}:{}", head.host, head.port), &reason);
+        (self.0.allowance.iter()).for_each(|it| it.note_refusal(&reason));
         let mut response = Response::builder().status(Api::REFUSAL_STATUS);
         for (name, value) in Api::REFUSAL_HEADERS {
             response = response.header(name, value);

@@ -1,6 +1,8 @@
 //! Metering a step's calls to models, and holding them to the budgets.
 
 mod admit;
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+mod allowance;
 mod call;
 mod inspect;
 
@@ -10,6 +12,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
+pub use allowance::Allowance;
 use belay_journal::{Event, Raw, now_ms, record::Denial};
 use belay_meter::{Calls, Ledger, ModelCall, Terms};
 use belay_secrets::Secrets;
@@ -56,6 +59,7 @@ pub struct Meter(Arc<Shared>);
 struct Shared {
     books: Arc<Books>,
     terms: Terms,
+    allowance: Option<Arc<Allowance>>,
     secrets: Arc<Secrets>,
     /// Names the workspace, the trace and the step, once that has begun.
     subject: OnceLock<Notice>,
@@ -74,10 +78,17 @@ struct Seen {
 }
 
 impl Meter {
-    pub fn new(engine: &Engine, terms: Terms, secrets: Arc<Secrets>, warner: Warner) -> Self {
+    pub fn new(
+        engine: &Engine,
+        terms: Terms,
+        allowance: Option<Arc<Allowance>>,
+        secrets: Arc<Secrets>,
+        warner: Warner,
+    ) -> Self {
         Self(Arc::new(Shared {
             books: engine.books.clone(),
             terms,
+            allowance,
             secrets,
             subject: OnceLock::new(),
             notices: engine.notices.clone(),

@@ -71,8 +71,8 @@ impl Attendant {
             ..RunStart::default()
         })?;
 
-        let tail = process.kept().end.saturating_sub(LOG_TAIL)..u64::MAX;
-        let log = Part::text(&process.read(&secrets, tail, LOG_TAIL)?.0);
+        let tail = process.log.kept().end.saturating_sub(LOG_TAIL)..u64::MAX;
+        let log = Part::text(&process.log.read(&secrets, tail, LOG_TAIL)?.0);
         let guard = engine.content(&request, &engine.prepare(&request, workspace)?.1, workspace);
         let log = match guard.screen_parts(&process.name, &[&log]) {
             Ok(parts) => parts.into_iter().flatten().next().unwrap_or(log),

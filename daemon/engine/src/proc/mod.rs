@@ -9,9 +9,9 @@ mod definition;
 mod health;
 mod import;
 mod launch;
+mod logbook;
 mod ports;
 mod process;
-mod reading;
 mod run;
 mod start;
 
@@ -27,9 +27,9 @@ use std::{
 use belay_supervisor::Event;
 pub use definition::{Asked, Origin};
 pub use launch::{Listener, News};
+pub use logbook::{Logbook, Part};
 use parking_lot::Mutex;
 pub use process::{Halt, Process, Status};
-pub use reading::Part;
 use tokio::runtime::{Builder, Runtime};
 
 use crate::{

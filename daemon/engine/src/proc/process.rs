@@ -2,21 +2,20 @@
 
 use std::{
     fs, io,
-    ops::Range,
     path::{Path, PathBuf},
     sync::Arc,
 };
 
 use belay_journal::{Raw, now_ms};
-use belay_supervisor::{
-    Event, Life, Published, State,
-    log::{self, Kind},
-};
+use belay_supervisor::{Event, Life, Published, State};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 
-use super::definition::{Definition, Origin};
+use super::{
+    Logbook,
+    definition::{Definition, Origin},
+};
 use crate::{
     engine::{Actor, Engine},
     error::{Error, Result},
@@ -35,9 +34,7 @@ pub struct Process {
     status: watch::Sender<Status>,
     /// Held from reading the status to replacing it, so that the file is never behind.
     changing: Mutex<()>,
-    log: Mutex<log::Writer>,
-    /// Told when the log grows.
-    pub written: watch::Sender<()>,
+    pub log: Logbook,
 }
 
 /// What outlasts the daemon.
@@ -121,15 +118,13 @@ impl Process {
     /// Nothing is stored until its first [`Self::record`].
     pub(super) fn open(dir: PathBuf, record: Record) -> Result<Arc<Self>> {
         let entry = record.definition.entry();
-        let log = log::Writer::open(dir.join(LOG), entry.log_size());
         Ok(Arc::new(Self {
-            log: log.map_err(Error::io("open", dir.join(LOG)))?.into(),
+            log: Logbook::open(dir.join(LOG), entry.log_size())?,
             workspace: record.workspace.as_path().into(),
             name: entry.name,
             dir,
             status: watch::Sender::new(Status::new(record)),
             changing: Mutex::default(),
-            written: watch::Sender::new(()),
         }))
     }
 
@@ -227,34 +222,14 @@ impl Process {
 
     /// The log goes first, so that a crash leaves none without a process to show it.
     pub(super) fn erase(&self, engine: &Engine, actor: Actor) -> Result<()> {
-        (belay_snapshot::remove_all(&self.log_dir()))
+        (belay_snapshot::remove_all(&self.log.dir))
             .and_then(|()| belay_snapshot::remove_all(&self.dir))
             .and_then(|()| sync_parent(&self.dir))
             .map_err(Error::io("remove", &self.dir))?;
         self.audit(engine, actor, "removed")
     }
 
-    pub(super) fn log_dir(&self) -> PathBuf {
-        self.dir.join(LOG)
-    }
-
-    /// The positions of the log that can be read.
-    pub fn kept(&self) -> Range<u64> {
-        self.log.lock().kept()
-    }
-
-    pub(super) fn set_log_size(&self, cap: u64) {
-        self.log.lock().set_cap(cap);
-    }
-
-    pub(super) fn write(&self, kind: Kind, text: &[u8]) {
-        // Readers are told of the gap, and the process must go on.
-        let _ = self.log.lock().append(now_ms(), kind, text);
-        self.written.send_replace(());
-    }
-
     pub(super) fn note(&self, words: &str) {
-        let end = words.floor_char_boundary(log::MAX_NOTE);
-        self.write(Kind::Note, &words.as_bytes()[..end]);
+        self.log.note(words);
     }
 }

@@ -144,7 +144,7 @@ struct Capture<'a> {
 
 impl Observer for Capture<'_> {
     fn output(&mut self, _: Stream, data: &[u8]) {
-        self.attendant.process.write(Kind::Output, data);
+        self.attendant.process.log.write(Kind::Output, data);
         if self.pattern.take_if(|it| it.feed(data)).is_some() {
             self.matched.notify_one();
         }

@@ -187,7 +187,7 @@ impl Start<'_> {
             Some(it) => it,
             None => self.add(asked, &record)?,
         };
-        process.set_log_size(log_size);
+        process.log.set_cap(log_size);
         let recorded = process.record(engine, self.actor, None, |it| {
             *it = Status::new(record);
             it.is_active = true;

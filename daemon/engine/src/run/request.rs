@@ -43,6 +43,8 @@ pub struct Request {
     pub lookout: Option<std::sync::Arc<crate::wrap::Lookout>>,
     /// For an agent that has a card.
     pub desk: Option<Arc<crate::board::Desk>>,
+    /// For a worker's agent.
+    pub allowance: Option<Arc<crate::metering::Allowance>>,
     /// An id, or empty for the current trace.
     pub trace: String,
     pub umask: u32,

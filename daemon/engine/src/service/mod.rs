@@ -8,6 +8,8 @@ mod convert;
 mod corpus;
 mod crews;
 mod daemon;
+#[cfg(target_os = "linux")]
+mod fleet;
 mod json_object;
 mod mcp;
 mod network;
@@ -99,6 +101,11 @@ fn channel<T: Send + 'static>() -> (Outlet<T>, Response<Replies<T>>) {
 impl Service {
     pub fn routes(&self) -> RoutesBuilder {
         let mut routes = RoutesBuilder::default();
+        #[cfg(target_os = "linux")]
+        routes.add_service(
+            belay_proto::v1::fleet_service_server::FleetServiceServer::new(self.clone())
+                .max_decoding_message_size(MAX_REQUEST_BYTES),
+        );
         #[cfg(target_os = "linux")]
         routes.add_service(
             belay_proto::v1::process_service_server::ProcessServiceServer::new(self.clone())

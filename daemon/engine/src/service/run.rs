@@ -244,6 +244,7 @@ pub fn request(start: pb::RunStart) -> Result<Request> {
         offline: start.offline,
         lookout: None,
         desk: None,
+        allowance: None,
         trace: start.trace,
         umask: start.umask.unwrap_or(0o022),
         stdio: Stdio {

@@ -24,7 +24,7 @@ use std::{
 
 use belay_branch::{Record, Repository};
 use belay_journal::Event;
-pub use clean::{Cleaned, Cleaning};
+pub use clean::Cleaning;
 pub use collect::{Collected, Collecting};
 pub use commits::Publishing;
 pub use open::Opening;

@@ -57,7 +57,13 @@ impl Engine {
             gate.secrets.clone(),
         );
         let terms = layers.compiled.terms.clone();
-        let meter = Meter::new(self, terms, secrets.clone(), client.warner());
+        let meter = Meter::new(
+            self,
+            terms,
+            request.allowance.clone(),
+            secrets.clone(),
+            client.warner(),
+        );
         let content = self.content(request, &invocation, gate.workspace);
         let (guard, inner) = (content.clone(), meter.clone());
         let (lookout, inner) = (request.lookout.clone(), Guarded { guard, inner });

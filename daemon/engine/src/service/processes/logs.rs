@@ -17,10 +17,10 @@ use crate::{
     service::{Outlet, step_request},
 };
 
-const BATCH: u64 = 1 << 20;
+pub const BATCH: u64 = 1 << 20;
 
 /// A follower takes what is written within this time together.
-const GATHERING: Duration = Duration::from_millis(20);
+pub const GATHERING: Duration = Duration::from_millis(20);
 
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
@@ -30,16 +30,16 @@ pub fn stream(
     outlet: &Outlet<pb::ReadProcessLogResponse>,
 ) -> Result<()> {
     let process = find(engine, asked.workspace, &asked.name, "")?;
-    let mut written = process.written.subscribe();
-    let mut position = asked.tail.map_or(Ok(0), |lines| process.tail(lines))?;
+    let mut written = process.log.written.subscribe();
+    let mut position = asked.tail.map_or(Ok(0), |lines| process.log.tail(lines))?;
     loop {
         let is_last = !asked.follow || process.status().is_over();
         let (end, secrets) = (
-            process.kept().end,
+            process.log.kept().end,
             engine.shown_secrets(&process.workspace)?,
         );
         while position < end {
-            let (parts, next) = process.read(&secrets, position..end, BATCH)?;
+            let (parts, next) = process.log.read(&secrets, position..end, BATCH)?;
             let pieces = parts.into_iter().map(piece).collect();
             outlet.send(pb::ReadProcessLogResponse { pieces })?;
             position = next;
@@ -58,7 +58,7 @@ pub fn stream(
     }
 }
 
-fn piece(part: Part) -> pb::LogPiece {
+pub fn piece(part: Part) -> pb::LogPiece {
     let mut piece = pb::LogPiece::default();
     match part {
         Part::Output(unix_ms, output) => (piece.unix_ms, piece.output) = (unix_ms, output),
@@ -84,13 +84,13 @@ pub fn for_model(
         asked.length.clamp(1, BATCH),
     );
     let deadline = Instant::now() + Duration::from_millis(asked.wait_ms).min(LONGEST_WAIT);
-    let mut written = process.written.subscribe();
+    let mut written = process.log.written.subscribe();
     let (state, skipped, parts, next) = loop {
         // The state first: a process that is said to have ended has written all.
-        let (status, end) = (process.status().clone(), process.kept().end);
+        let (status, end) = (process.status().clone(), process.log.kept().end);
         let from = asked.position.min(end);
         let skipped = (end - from).saturating_sub(length) * u64::from(asked.newest);
-        let (parts, next) = process.read(&secrets, from + skipped..end, length)?;
+        let (parts, next) = process.log.read(&secrets, from + skipped..end, length)?;
         let has_output = parts.iter().any(|it| matches!(it, Part::Output(..)));
         if has_output || next < end || !status.is_active || Instant::now() >= deadline {
             break (convert::process(&process, &status), skipped, parts, next);
@@ -109,7 +109,7 @@ pub fn for_model(
     let mut response = pb::ReadProcessOutputResponse {
         lost: skipped,
         next,
-        unread: process.kept().end.saturating_sub(next),
+        unread: process.log.kept().end.saturating_sub(next),
         ..Default::default()
     };
     let text = Part::text(&parts);

@@ -1,7 +1,7 @@
 //! The calls about supervised processes.
 
 mod convert;
-mod logs;
+pub(super) mod logs;
 
 use std::{path::PathBuf, sync::Arc};
 

@@ -1,12 +1,14 @@
-//! Reading a log for somebody. Secrets are looked for in the text around what is read, since a
+//! The log of a process or a worker. Secrets are looked for in the text around what is read, since a
 //! write, a segment or a read can end in the middle of one.
 
-use std::ops::Range;
+use std::{ops::Range, path::PathBuf};
 
+use belay_journal::now_ms;
 use belay_secrets::{MAX_VALUE_BYTES, Secrets};
 use belay_supervisor::log::{self, Kind};
+use parking_lot::Mutex;
+use tokio::sync::watch;
 
-use super::Process;
 use crate::error::{Error, Result};
 
 /// An encoded secret is longer than its value.
@@ -18,7 +20,43 @@ pub enum Part {
     Lost(u64),
 }
 
-impl Process {
+pub struct Logbook {
+    pub(super) dir: PathBuf,
+    writer: Mutex<log::Writer>,
+    /// Told when it grows.
+    pub written: watch::Sender<()>,
+}
+
+impl Logbook {
+    pub fn open(dir: PathBuf, cap: u64) -> Result<Self> {
+        let writer = log::Writer::open(dir.clone(), cap).map_err(Error::io("open", &dir))?;
+        Ok(Self {
+            dir,
+            writer: writer.into(),
+            written: watch::Sender::new(()),
+        })
+    }
+
+    /// The positions that can be read.
+    pub fn kept(&self) -> Range<u64> {
+        self.writer.lock().kept()
+    }
+
+    pub(super) fn set_cap(&self, cap: u64) {
+        self.writer.lock().set_cap(cap);
+    }
+
+    pub fn write(&self, kind: Kind, text: &[u8]) {
+        // Readers are told of the gap, and the writer must go on.
+        let _ = self.writer.lock().append(now_ms(), kind, text);
+        self.written.send_replace(());
+    }
+
+    pub fn note(&self, words: &str) {
+        let end = words.floor_char_boundary(log::MAX_NOTE);
+        self.write(Kind::Note, &words.as_bytes()[..end]);
+    }
+
     /// Up to about `length` bytes of what is kept of `wanted`, and the position to go on from.
     pub fn read(
         &self,
@@ -26,12 +64,12 @@ impl Process {
         wanted: Range<u64>,
         length: u64,
     ) -> Result<(Vec<Part>, u64)> {
-        let (kept, dir) = (self.kept(), self.log_dir());
+        let (kept, dir) = (self.kept(), &self.dir);
         let last = wanted.end.min(kept.end);
         let start = wanted.start.max(kept.start).min(last);
         let end = last.min(start.saturating_add(length));
         let around = start.saturating_sub(CONTEXT)..kept.end.min(end + CONTEXT);
-        let pieces = log::read(&dir, around).map_err(Error::io("read", dir))?;
+        let pieces = log::read(dir, around).map_err(Error::io("read", dir))?;
         let output = pieces.iter().filter(|it| it.kind == Kind::Output);
         let text: Vec<u8> = output.map(|it| &it.text[..]).collect::<Vec<_>>().concat();
         let located = secrets.locate(&text);
@@ -78,8 +116,7 @@ impl Process {
 
     /// Where its last lines start.
     pub fn tail(&self, lines: u64) -> Result<u64> {
-        let dir = self.log_dir();
-        log::tail(&dir, self.kept(), lines).map_err(Error::io("read", dir))
+        log::tail(&self.dir, self.kept(), lines).map_err(Error::io("read", &self.dir))
     }
 }
 

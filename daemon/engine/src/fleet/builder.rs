@@ -1,0 +1,209 @@
+//! The builder: passes in the card's worktree, until its gates pass or a budget is used up.
+
+use std::mem;
+
+use belay_board::{List, Outcome};
+use belay_fleet::{Success, prompt};
+
+use super::{
+    agent::End,
+    fate::{Fate, Halt},
+    hold::Hold,
+    short,
+    streak::Sign,
+};
+use crate::{
+    error::{Error, Result},
+    gates::{self, Candidate, Judged},
+    worktree::{Collected, Collecting, Opening, Worktree},
+};
+
+/// Why a pass was not the last.
+struct Setback {
+    /// For the card.
+    summary: String,
+    /// For the agent.
+    feedback: String,
+}
+
+impl From<String> for Setback {
+    fn from(summary: String) -> Self {
+        Self {
+            feedback: summary.clone(),
+            summary,
+        }
+    }
+}
+
+/// With what was not tested, which a reviewer has to know.
+pub(super) fn summed_up(judged: Judged) -> String {
+    [vec![judged.summary], judged.notes].concat().join("; ")
+}
+
+impl Hold<'_> {
+    pub fn build(&mut self) -> Result<Fate, Halt> {
+        let (worker, profile) = (self.worker, self.worker.profile());
+        let mut attachment = self.sealed_card()?;
+        let worktree = self.open_worktree()?;
+        let check = |site: gates::Site| {
+            (worker.engine).check_gates(worker.crew.actor, site, &worktree.base, &self.card.gates)
+        };
+        if let Some(reason) = worker.at_site(check)? {
+            return Ok(Fate::blocked(Sign::Blocked, reason));
+        }
+        self.record()?;
+
+        let (card, mut feedback) = (self.card.id.to_string(), None::<String>);
+        // Those that no gate has looked at yet.
+        let mut traces = Vec::new();
+        loop {
+            let prompt = prompt::Build {
+                card: &card,
+                branch: &worktree.branch,
+                attachment: &attachment,
+                pass: self.budget.passes + 1,
+                passes: profile.passes,
+                feedback: feedback.as_deref(),
+            };
+            let pass = self.pass(&worktree.workspace, &prompt.text(profile))?;
+            self.work.traces.push(pass.trace.clone());
+            worker.remote()?;
+            if let End::Broken(why) = pass.end {
+                return Ok(Fate::failed(why));
+            }
+            let before = worktree.head();
+            let collected = self.collect(&worktree)?;
+            let has_moved = worktree.head() != before;
+            traces.push(pass.trace);
+            let sign = match collected {
+                Collected::Unchanged => Sign::Blocked,
+                _ => Sign::Sound,
+            };
+            // What an agent has not finished is kept, but not judged: half a change can pass every test.
+            let setback: Setback = match (pass.end, collected) {
+                (_, Collected::Withheld) => return Err(Error::Cancelled.into()),
+                (End::Spent(why), _) => {
+                    return Ok(Fate::blocked(
+                        sign,
+                        format!("the agent was cut short: {why}"),
+                    ));
+                }
+                (_, Collected::Refused(why)) => {
+                    format!("the change was not committed: {why}").into()
+                }
+                (End::Crashed(why), _) if !has_moved => return Ok(Fate::failed(why)),
+                (End::Crashed(why), _) => why.into(),
+                (_, Collected::Unchanged) => String::from("the agent changed nothing").into(),
+                (_, Collected::Head(_)) => {
+                    let judged = self.judge(&worktree, &mem::take(&mut traces))?;
+                    if judged.outcome == gates::Outcome::Passed {
+                        return self.succeed(judged);
+                    }
+                    Setback {
+                        summary: judged.summary,
+                        feedback: judged.feedback,
+                    }
+                }
+            };
+            let Setback { summary, .. } = &setback;
+            worker.note(&format!(
+                "pass {} did not succeed: {summary}",
+                self.budget.passes
+            ));
+            if let Some(why) = self.budget.exhausted(profile) {
+                return Ok(Fate::blocked(sign, format!("{summary}; {why}")));
+            }
+            feedback = Some(self.sealed("the last pass's result", &setback.feedback)?);
+            attachment = self.sealed_card()?;
+        }
+    }
+
+    pub fn open_worktree(&mut self) -> Result<Worktree, Halt> {
+        let (worker, crew) = (self.worker, &self.worker.crew);
+        worker.with(|it| it.status.reason = "opening the worktree".into());
+        let mut after = Vec::new();
+        for &id in &self.card.dependencies {
+            let work = worker.board.get(id).map_err(Error::from)?.work;
+            after.extend(work.map(|it| it.head).filter(|it| !it.is_empty()));
+        }
+        let opening = Opening {
+            card: &self.card.id.to_string(),
+            title: &self.card.title,
+            after: &after,
+            environment: &crew.environment,
+        };
+        let worktree = (worker.engine).open_worktree(crew.actor, &crew.real, &opening);
+        let worktree = worktree.map_err(Halt::lasting)?;
+        worktree.notes.iter().for_each(|it| worker.note(it));
+        self.work.branch.clone_from(&worktree.branch);
+        self.work.base.clone_from(&worktree.base);
+        self.work.worktree = Some(worktree.files.to_string_lossy().into());
+        self.set_head(Some(worktree.head()).filter(|it| *it != worktree.base));
+        Ok(worktree)
+    }
+
+    /// Results are those of one commit.
+    fn set_head(&mut self, head: Option<String>) {
+        if mem::replace(&mut self.work.head, head.unwrap_or_default()) != self.work.head {
+            self.work.results.clear();
+        }
+    }
+
+    fn collect(&mut self, worktree: &Worktree) -> Result<Collected, Halt> {
+        let (worker, crew) = (self.worker, &self.worker.crew);
+        worker.with(|it| it.status.reason = "committing".into());
+        let collecting = Collecting {
+            message: &format!("{}\n\nCard: {}\n", self.card.title, self.card.id),
+            environment: &crew.environment,
+            profile: worker.profile().sandbox.as_deref().unwrap_or_default(),
+            may_move: &|| self.is_held(),
+        };
+        let collected = worktree.collect(&worker.engine, crew.actor, &collecting);
+        let collected = collected.map_err(Halt::lasting)?;
+        match &collected {
+            Collected::Head(head) => self.set_head(Some(head.clone())),
+            Collected::Unchanged => self.set_head(None),
+            Collected::Refused(_) | Collected::Withheld => {}
+        }
+        self.record()?;
+        Ok(collected)
+    }
+
+    /// Runs the gates on the head. One that cannot run blocks the card.
+    pub fn judge(&mut self, worktree: &Worktree, traces: &[String]) -> Result<Judged, Halt> {
+        let (worker, work) = (self.worker, &self.work);
+        worker.doing(format!(
+            "running the gates on {}, at {}",
+            work.branch,
+            short(&work.head)
+        ));
+        let candidate = Candidate {
+            card: &self.card.id.to_string(),
+            worktree: &worktree.workspace,
+            base: &work.base,
+            head: &work.head,
+            traces,
+            gates: &self.card.gates,
+            invariants: &worker.profile().grants.invariants,
+        };
+        let run = |site: gates::Site| worker.engine.run_gates(worker.crew.actor, site, &candidate);
+        let judged = worker.at_site(run)?;
+        judged.notes.iter().for_each(|it| worker.note(it));
+        self.work.results.clone_from(&judged.results);
+        self.record()?;
+        match judged.outcome {
+            gates::Outcome::CannotRun => Err(Fate::blocked(Sign::Blocked, judged.summary).into()),
+            _ => Ok(judged),
+        }
+    }
+
+    fn succeed(&mut self, judged: Judged) -> Result<Fate, Halt> {
+        let reason = summed_up(judged);
+        // A gate that was added while these ran is for a reviewer to run.
+        let is_settled = self.manual_gates().is_empty() && self.is_proven();
+        match self.worker.profile().success {
+            Success::Done if is_settled => self.finish(reason),
+            _ => Ok(Fate::success(Outcome::To(List::Review), reason)),
+        }
+    }
+}

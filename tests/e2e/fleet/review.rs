@@ -1,0 +1,98 @@
+//! What a reviewer can and cannot decide.
+
+use super::{BOTCH, FIX, Shop, add_remote, answer, approve};
+
+const REVIEWER: &str = "role: reviewer\npasses: 2";
+
+#[test]
+fn work_is_sent_back_then_approved_and_published() {
+    let Some(shop) = Shop::new() else { return };
+    let remote = add_remote(&shop);
+    let script = format!(
+        "{FIX}; echo planted >$HOME/hint; echo planted >.git/hint
+         if echo \"$prompt\" | grep -q 'Say what it does'; then echo Adds. >README; fi"
+    );
+    shop.worker("maker", "passes: 1", &script);
+    let decide = |verdict, notes, passed| {
+        answer(&format!(
+            r#""verdict": "{verdict}", "notes": "{notes}", "gates": [{{"gate": 1, "passed": {passed}, "reason": "I looked."}}]"#
+        ))
+    };
+    let script = format!(
+        "if touch calc.py || [ -e $HOME/hint -o -e .git/hint ]; then exit 1; fi
+         echo \"$prompt\" | grep -q 'return a + b'
+         if [ $BELAY_PASS = 1 ]; then echo Looks fine.; elif [ -e README ]; then {}; else {}; fi",
+        decide("approve", "Good now.", true),
+        decide("reject", "Say what it does.", false),
+    );
+    shop.worker("checker", REVIEWER, &script);
+    shop.crew("pair", "maker = 1\nchecker = 1");
+    let id = shop.add(
+        "Mend addition",
+        &["--gate", "unittest", "--gate", "manual:It is documented"],
+    );
+
+    shop.fleet("run pair --max-workers 1").exits(0);
+    let card = shop.expect(
+        &id,
+        "done",
+        &[
+            "sent back: Say what it does",
+            "approved: Good now",
+            "pushed",
+        ],
+    );
+    let results = card["work"]["results"].as_array().unwrap();
+    assert!(
+        results
+            .iter()
+            .all(|it| it["status"] == "passed" && it["commit"] == card["work"]["head"])
+    );
+    assert!(
+        results
+            .iter()
+            .any(|it| it["gate"] == "manual:It is documented"),
+        "{card:#}"
+    );
+    let branch = card["work"]["branch"].as_str().unwrap();
+    assert_eq!(
+        shop.host(&format!("git -C {remote} show {branch}:README")),
+        "Adds.\n"
+    );
+    let audited = shop.json(&["audit", "list"]).to_string();
+    for event in [
+        "card_claimed",
+        "commit_collected",
+        "gate_ran",
+        "card_reviewed",
+        "publish_finished",
+    ] {
+        assert!(audited.contains(event), "{event} in {audited}");
+    }
+}
+
+#[test]
+fn a_reviewer_cannot_pass_a_failing_gate() {
+    let Some(shop) = Shop::new() else { return };
+    shop.worker("maker", "passes: 1", BOTCH);
+    shop.worker("checker", REVIEWER, &approve());
+    let id = shop.add("Mend addition", &[]);
+    shop.fleet("run maker").exits(1);
+    shop.ctl(&["board", "move", &id, "review"]).exits(0);
+    shop.fleet("run checker");
+    shop.expect(&id, "backlog", &["no reviewer can overrule"]);
+    assert!(!shop.log("checker-1").contains("pass 1"));
+}
+
+#[test]
+fn a_gate_that_was_added_later_is_run_before_the_review() {
+    let Some(shop) = Shop::new() else { return };
+    shop.worker("maker", "passes: 1", FIX);
+    shop.worker("checker", REVIEWER, &approve());
+    let id = shop.add("Mend addition", &[]);
+    shop.fleet("run maker").exits(0);
+    shop.ctl(&["board", "edit", &id, "--gate", "unittest::test_subtracts"])
+        .exits(0);
+    shop.fleet("run checker");
+    shop.expect(&id, "backlog", &["test_subtracts"]);
+}
