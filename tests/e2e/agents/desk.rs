@@ -1,6 +1,6 @@
 //! The real agents, with a card.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::stage::{Agent, Stage};
 
@@ -10,19 +10,17 @@ fn is_offered_the_boards_tools(agent: Agent) {
     };
     let world = &stage.world;
     let id = world.ctl(&["board", "add", "Translate the notes"]).ok();
-    let tool = |name| {
-        stage
-            .pick([
-                "mcp__belay-board__",
-                "mcp__belay_board__",
-                "mcp_belay-board_",
-            ])
-            .to_owned()
-            + name
+    let call = |name: &str, arguments: Value| {
+        let code = format!("text(await tools.mcp__belay_board__{name}({arguments}))");
+        stage.pick([
+            json!([format!("mcp__belay-board__{name}"), arguments]),
+            json!(["exec", code]),
+            json!([format!("mcp_belay-board_{name}"), arguments]),
+        ])
     };
     let turns = json!([
-        [[tool("board_search"), {"query": "translate"}]],
-        [[tool("board_note"), {"text": "Half done"}]],
+        [call("board_search", json!({"query": "translate"}))],
+        [call("board_note", json!({"text": "Half done"}))],
         "Noted.",
     ]);
     stage.script(json!([["the-task", turns]]));

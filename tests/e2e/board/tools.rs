@@ -104,6 +104,7 @@ fn in_a_sandbox_the_desk_is_all_that_there_is_of_the_board() {
     let (id, other) = (add(&world, "Mine", &[]), add(&world, "Another's", &[]));
     let inside = [
         "wrap",
+        "--preset=claude",
         "--card",
         &id,
         "--",

@@ -26,7 +26,7 @@ pub enum Board {
     Move {
         #[command(flatten)]
         card: Which,
-        /// backlog, review, blocked or done
+        /// backlog, review, in_progress, blocked or done
         #[arg(value_parser = NonEmpty::new())]
         list: String,
     },

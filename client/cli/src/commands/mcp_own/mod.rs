@@ -22,7 +22,9 @@ pub enum Command {
 
 pub async fn dispatch(cx: &mut Context, command: Command) -> Result<Exit> {
     match command {
-        Command::Serve(_) if wrapped::is_wrapped() => Err(wrapped::cannot_serve()),
+        Command::Serve(_) if wrapped::is_wrapped() && !wrapped::has_desk() => {
+            Err(wrapped::cannot_serve())
+        }
         Command::Serve(args) => serve::serve(cx, *args).await,
         Command::Install(args) => install::install(cx, args).await,
         Command::Uninstall(which) => install::uninstall(cx, which).await,

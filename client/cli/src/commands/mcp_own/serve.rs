@@ -1,9 +1,7 @@
 //! `mcp serve`.
 
-use std::path::Path;
-
 use belay_mcp_client::serve::{self, Access, Options};
-use belay_sdk::{DESK_SOCKET, v1::RunFinished};
+use belay_sdk::v1::RunFinished;
 use bytesize::ByteSize;
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
 use rustix::stdio;
@@ -45,7 +43,7 @@ pub async fn serve(cx: &mut Context, args: Serve) -> Result<Exit> {
     let workspace = cx.workspace()?;
     let mut start = args.flags.start(&workspace, &[])?;
     start.umask = Some(own_umask());
-    let board = if Path::new(DESK_SOCKET).exists() {
+    let board = if super::wrapped::has_desk() {
         Access::Desk
     } else {
         // Wrong flags fail the start, where the user sees it, and not each call.

@@ -19,6 +19,11 @@ pub fn is_wrapped() -> bool {
     (Path::new(HOOKS).metadata()).is_ok_and(|it| it.file_type().is_socket())
 }
 
+/// Whether this is the sandbox of an agent that has a card.
+pub fn has_desk() -> bool {
+    Path::new(belay_sdk::DESK_SOCKET).exists()
+}
+
 /// Becomes the server, or says why not. `command` is empty for an HTTP server.
 pub fn start(command: &[OsString], flags: &StepFlags) -> Error {
     match command.split_first() {
