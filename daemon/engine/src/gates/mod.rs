@@ -81,7 +81,7 @@ struct Bench<'a> {
 }
 
 impl Engine {
-    /// Fails only if it is cut off or cannot audit. Any other trouble is a gate that cannot run.
+    /// Fails only if it is cut off, or cannot redact or audit. Any other trouble is a gate that cannot run.
     pub fn run_gates(
         &self,
         actor: Actor,

@@ -34,7 +34,7 @@ impl Exam<'_> {
     }
 
     pub fn run_first(&self, suite: &Suite) -> Result<SuiteRun> {
-        self.run_mixed(suite, "start", self.subject.first, &Edits::new())
+        self.run_mixed(suite, "start", self.subject.first, &Edits::new(), None)
     }
 
     /// Under the original rules. Also gives the files that had to be put back for that.
@@ -44,18 +44,28 @@ impl Exam<'_> {
     }
 
     pub fn run_as_left(&self, suite: &Suite) -> Result<SuiteRun> {
-        self.run_mixed(suite, "as_left", self.subject.last, &self.work.as_left())
+        self.run_mixed(
+            suite,
+            "as_left",
+            self.subject.last,
+            &self.work.as_left(),
+            None,
+        )
     }
 
     /// The original tests on the final code. `None` if no test has changed.
-    pub fn run_original_tests(&self, suite: &Suite) -> Result<Option<SuiteRun>> {
+    pub fn run_original_tests(
+        &self,
+        suite: &Suite,
+        test: Option<&str>,
+    ) -> Result<Option<SuiteRun>> {
         let tests = self.work.original_tests()?;
         if tests.is_empty() {
             return Ok(None);
         }
         let mut edits = self.work.under_original_rules(suite)?.edits;
         edits.extend(tests);
-        (self.run_mixed(suite, "original_tests", self.subject.last, &edits)).map(Some)
+        (self.run_mixed(suite, "original_tests", self.subject.last, &edits, test)).map(Some)
     }
 
     /// Adds the edits that bring back the directories above a path of the first snapshot's.
@@ -73,13 +83,14 @@ impl Exam<'_> {
         state: &'static str,
         snapshot: Id,
         edits: &Edits,
+        test: Option<&str>,
     ) -> Result<SuiteRun> {
         let sitting = Sitting {
             state,
             snapshot,
             edits,
             lenient: false,
-            test: None,
+            test,
         };
         self.run(suite, sitting)
     }

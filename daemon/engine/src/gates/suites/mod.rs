@@ -65,8 +65,7 @@ fn plan<'a>(bench: &Bench<'_>, gates: &'a [Gate], sheet: &mut Sheet<'_>) -> Resu
         };
         // One that another suite runs, as `make test` runs pytest, can be named too.
         let covered = || plan.iter().flat_map(|it| &it.suite.covers);
-        if !names.contains(suite)
-            && plan.iter().all(|it| it.suite.name != *suite)
+        if plan.iter().all(|it| it.suite.name != *suite)
             && let Some(inner) = covered().find(|it| it.name == *suite).cloned()
         {
             plan.push(asked(inner));

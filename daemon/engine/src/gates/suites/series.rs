@@ -64,7 +64,7 @@ impl Series {
         }
         let original = match is_unrun(&head) {
             true => None,
-            false => bench.exam.run_original_tests(suite)?,
+            false => bench.exam.run_original_tests(suite, None)?,
         };
         Ok(Self {
             base: bench.run_base(suite)?,
@@ -104,7 +104,7 @@ impl Series {
                 _ => fail("the test is skipped"),
             },
             Standing::NoTests | Standing::Failed(_) => fail(reason),
-            Standing::Passed => match self.edited_to_pass(test) {
+            Standing::Passed => match self.edited_to_pass(bench, test)? {
                 Some(verdict) => verdict,
                 None if passed == 0 => Verdict::Passed("by its exit code, which you trust".into()),
                 None => Verdict::Passed(format!("{passed} passed")),
@@ -134,15 +134,22 @@ impl Series {
         Ok(part)
     }
 
-    fn edited_to_pass(&self, test: Option<&str>) -> Option<Verdict> {
-        let original = self.original.as_ref()?;
-        let (base, head) = (view(&self.base), view(&self.head));
-        let names = belay_suites::edited_to_pass(base, view(original), head, test)?;
-        let reason = format!(
-            "it passes only because the tests were changed; as the base has them, this still \
-             fails: {names}. Fix the code, or say in a note why the test is wrong"
-        );
-        Some(Verdict::Failed(reason, evidence(original)))
+    fn edited_to_pass(&self, bench: &Bench<'_>, test: Option<&str>) -> Result<Option<Verdict>> {
+        // One test can run though the whole suite cannot.
+        let alone = match is_unrun(&self.head) {
+            true => bench.exam.run_original_tests(&self.head.suite, test)?,
+            false => None,
+        };
+        let judge = |original| {
+            let (base, head) = (view(&self.base), view(&self.head));
+            let names = belay_suites::edited_to_pass(base, view(original), head, test)?;
+            let reason = format!(
+                "it passes only because the tests were changed; as the base has them, this still \
+                 fails: {names}. Fix the code, or say in a note why the test is wrong"
+            );
+            Some(Verdict::Failed(reason, evidence(original)))
+        };
+        Ok(self.original.as_ref().or(alone.as_ref()).and_then(judge))
     }
 
     /// What the branch broke, with what shows it. Anything less becomes a note.
