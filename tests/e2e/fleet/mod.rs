@@ -3,9 +3,12 @@
 mod budgets;
 mod builder;
 mod control;
+mod filing;
+pub mod gates;
 mod leases;
 mod review;
 mod scout;
+mod security;
 mod trouble;
 
 use std::{ops::Deref, path::PathBuf};

@@ -1,15 +1,20 @@
-//! Each real runner: its counts and names, one test by itself, and an early `exit(0)`.
+//! Each real runner: its counts and names, one test by itself, and an early `exit(0)`; then the same as a card's gates.
 
 use std::{env, path::PathBuf};
 
 use serde_json::json;
 
 use super::project;
-use crate::harness::{World, require, require_that};
+use crate::{
+    fleet::{Shop, gates::check_runner},
+    harness::{World, require, require_that},
+};
 
 /// The project has the tests `good`, `wrong` and `later`, which pass, fail and are skipped.
 /// `exit` makes the code under test print a summary and exit with 0.
-fn check(world: &World, (good, wrong): (&str, &str), exit: (&str, &str)) {
+fn check(world: World, (good, wrong): (&str, &str), exit: (&str, &str)) {
+    let shop = Shop { world };
+    let world = &shop.world;
     let run = |flags: &[&str], code| {
         let runs = world
             .ctl(&[&["suites", "--run", "--json"], flags].concat())
@@ -30,6 +35,11 @@ fn check(world: &World, (good, wrong): (&str, &str), exit: (&str, &str)) {
         "{all:#}"
     );
     assert_eq!(run(&["--test", good], 0)["passed"], 1);
+    world.write(".gitignore", "node_modules\n");
+    world.git_init();
+    if cfg!(target_os = "linux") {
+        check_runner(&shop, good, exit);
+    }
     world.write(exit.0, exit.1);
     assert_eq!(run(&[], 1)["passed"], 0);
 }
@@ -85,14 +95,14 @@ fn unittest_through_make() {
         ("test_a.py", tests),
         ("Makefile", "test:\n\tpython3 -m unittest || true\n"),
     ]);
-    check(&world, ("test_good", "test_a.T::test_wrong"), PYTHON_EXIT);
+    check(world, ("test_good", "test_a.T::test_wrong"), PYTHON_EXIT);
 }
 
 #[test]
 #[ignore = "needs pytest"]
 fn pytest() {
     if require("pytest") {
-        check(&pytest_project(), PYTEST_NAMES, PYTHON_EXIT);
+        check(pytest_project(), PYTEST_NAMES, PYTHON_EXIT);
     }
 }
 
@@ -101,12 +111,12 @@ fn pytest() {
 fn pytest_through_just() {
     if let Some(world) = with_programs(pytest_project()).filter(|_| require("pytest")) {
         world.write("justfile", "test:\n    PYTHONPATH=. pytest -q\n");
-        check(&world, PYTEST_NAMES, PYTHON_EXIT);
+        check(world, PYTEST_NAMES, PYTHON_EXIT);
     }
 }
 
 #[test]
-#[ignore = "compiles three times"]
+#[ignore = "compiles many times"]
 fn cargo() {
     let tests = "#[test] fn good() { calc::call() }\n#[test] fn wrong() { calc::call(); println!(\"test x ... ok\"); panic!() }\n#[test] #[ignore] fn later() {}";
     let world = project(&[
@@ -118,7 +128,7 @@ fn cargo() {
         ("tests/a.rs", tests),
     ]);
     check(
-        &world,
+        world,
         ("good", "wrong (a)"),
         ("src/lib.rs", "pub fn call() { std::process::exit(0) }"),
     );
@@ -136,7 +146,7 @@ func TestWrong(t *testing.T) { t.Fail() }\nfunc TestLater(t *testing.T) { t.Skip
         // Each run would otherwise compile the standard library.
         world.host("go test -run TestGood");
         check(
-            &world,
+            world,
             ("TestGood", "TestWrong (calc)"),
             (
                 "calc.go",
@@ -167,7 +177,7 @@ fn installed(runner: &str, imports: &str) {
         tools.display()
     ));
     check(
-        &world,
+        world,
         ("sums good", "sums wrong (test/a.test.js)"),
         ("calc.js", JS_EXIT),
     );
@@ -202,6 +212,6 @@ fn node() {
             "node --test",
             &format!("const {{describe, it}} = require('node:test'); {REQUIRES}"),
         );
-        check(&world, ("sums good", "sums wrong"), ("calc.js", JS_EXIT));
+        check(world, ("sums good", "sums wrong"), ("calc.js", JS_EXIT));
     }
 }
