@@ -29,10 +29,7 @@ fn tokens_are_counted_over_all_passes_and_end_the_agent() {
     };
     let provider = Provider::start();
     let (host, sleeper) = (provider.host(), Sleeper::new());
-    let network = format!(
-        "[network]\nresolve = {{ 'models.test' = '127.0.0.1' }}\n[[network.host]]\nname = '{host}'"
-    );
-    shop.write(shop.belay_home.join("config.toml"), network);
+    shop.add_provider(&host);
     // Each call is 1,200 tokens.
     let script = format!(
         "ask() {{ curl -sS --json '{{\"model\":\"gpt-4o\"}}' http://{host}/v1/chat/completions; }}

@@ -119,6 +119,13 @@ impl Shop {
         self.write(file, format!("[workers]\n{workers}\n"));
     }
 
+    /// Has calls to `host`, a port of `models.test`, go to the loopback and be metered.
+    pub fn add_provider(&self, host: &str) {
+        let network = "[network]\nresolve = { 'models.test' = '127.0.0.1' }";
+        let config = format!("{network}\n[[network.host]]\nname = '{host}'");
+        self.write(self.belay_home.join("config.toml"), config);
+    }
+
     pub fn signal(&self, word: &str) {
         self.write(self.shared().join(word), "");
     }

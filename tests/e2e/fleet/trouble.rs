@@ -1,7 +1,7 @@
 //! A set-up that cannot work is refused, or costs few cards.
 
 use super::{FIX, Shop};
-use crate::harness::World;
+use crate::harness::{World, require};
 
 fn add_cards<const N: usize>(shop: &Shop) -> [String; N] {
     std::array::from_fn(|number| {
@@ -80,9 +80,29 @@ fn an_agent_that_does_nothing_blocks_three_cards_at_most() {
         "{worker}"
     );
     for id in blocked {
-        shop.expect(&id, "blocked", &["changed nothing"]);
+        shop.expect(&id, "blocked", &["changed nothing", "Please log in."]);
     }
     shop.expect(&spared, "backlog", &[]);
+}
+
+#[test]
+fn a_provider_that_is_down_is_named() {
+    let Some(shop) = Shop::new().filter(|_| require("curl")) else {
+        return;
+    };
+    // Its port is taken, and nothing listens there.
+    let socket = tokio::net::TcpSocket::new_v4().unwrap();
+    socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    let host = format!("models.test:{}", socket.local_addr().unwrap().port());
+    shop.add_provider(&host);
+    let script = format!(
+        "{FIX}; curl -fsS --json '{{\"model\":\"gpt-4o\"}}' http://{host}/v1/chat/completions"
+    );
+    shop.worker("maker", &format!("passes: 3\nallow_net: [{host}]"), &script);
+    let id = shop.add("Mend addition", &[]);
+    shop.fleet("run maker --once").exits(1);
+    let card = shop.expect(&id, "backlog", &["models.test did not answer"]);
+    assert_eq!(card["attempts"], 1);
 }
 
 #[test]

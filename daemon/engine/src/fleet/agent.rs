@@ -34,6 +34,8 @@ pub(super) struct Pass {
     pub trace: String,
     pub stdout: String,
     pub end: End,
+    /// A model answered, and none of its tool calls was refused: what it did was its own choice.
+    pub was_free: bool,
 }
 
 pub(super) enum End {
@@ -106,11 +108,9 @@ impl Hold<'_> {
         let (invocation, remote) = (profile.invocation(prompt), worker.remote()?);
         budget.passes += 1;
         let (number, program) = (budget.passes, &invocation.argv[0]);
-        worker.with(|it| it.status.pass = number);
-        worker.doing(format!(
-            "pass {number} of {}: running {program}",
-            profile.passes
-        ));
+        let running = format!("running {program}");
+        worker.note(&format!("pass {number} of {}: {running}", profile.passes));
+        worker.with(|it| (it.status.pass, it.status.reason) = (number, running));
 
         let mut request = worker.crew.request(profile, &invocation.argv)?;
         request.trial = Some(place.clone());
@@ -163,6 +163,8 @@ impl Hold<'_> {
                 End::Broken(format!("the agent could not start: {notes}"))
             }
             _ if spent.ran_out => End::Spent(out_of_tokens(profile)),
+            // The call that was cut off is no fault of the provider's.
+            (Ending::TimedOut, _) if has_model => End::Spent(out_of_time(profile)),
             (Ending::Exited(0), _) if has_model || !needs_a_model => End::Finished,
             (_, Some(trouble)) => End::Broken(format!("{trouble}, and {failure}")),
             _ if needs_a_model && !has_model => End::Broken(format!(
@@ -173,7 +175,17 @@ impl Hold<'_> {
         };
         let stdout = heard.stdout.to_str_lossy().into();
         worker.with(|it| it.status.trace.clone_from(&trace));
-        Ok(Pass { trace, stdout, end })
+        let is_online = !profile.grants.allow_net.is_empty();
+        if matches!(end, End::Finished) && !has_model && is_online && profile.tokens.is_some() {
+            worker.note("no call to a model was metered, so `tokens` does not bound this agent; list its provider under [[network.host]]");
+        }
+        let was_free = has_model && finished.resident.is_some_and(|it| it.refused_count == 0);
+        Ok(Pass {
+            trace,
+            stdout,
+            end,
+            was_free,
+        })
     }
 }
 
@@ -208,7 +220,11 @@ fn account(
     for (count, noun) in counts.into_iter().filter(|it| it.0 > 0) {
         line += &format!(", {}", counted(count, noun));
     }
-    worker.note(&format!("{line}; trace {}", finished.step.trace));
+    // The others' traces go with their checkouts.
+    if worker.profile().role == Role::Builder {
+        line += &format!("; trace {}", finished.step.trace);
+    }
+    worker.note(&line);
     let denials = end.effects.denials.iter().filter(|it| !it.routine);
     for denial in denials.take(DENIALS_LOGGED) {
         let (kind, target) = (&denial.kind, denial.target.to_str_lossy());

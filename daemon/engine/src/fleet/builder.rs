@@ -18,6 +18,8 @@ use crate::{
     worktree::{Collected, Collecting, Opening, Worktree},
 };
 
+const CLOSING_WORDS: usize = 1000;
+
 /// Why a pass was not the last.
 struct Setback {
     /// For the card.
@@ -76,6 +78,7 @@ impl Hold<'_> {
             let has_moved = worktree.head() != before;
             traces.push(pass.trace);
             let sign = match collected {
+                Collected::Unchanged if pass.was_free => Sign::Neutral,
                 Collected::Unchanged => Sign::Blocked,
                 _ => Sign::Sound,
             };
@@ -93,7 +96,7 @@ impl Hold<'_> {
                 }
                 (End::Crashed(why), _) if !has_moved => return Ok(Fate::failed(why)),
                 (End::Crashed(why), _) => why.into(),
-                (_, Collected::Unchanged) => String::from("the agent changed nothing").into(),
+                (_, Collected::Unchanged) => self.unchanged(&pass.stdout).into(),
                 (_, Collected::Head(_)) => {
                     let judged = self.judge(&worktree, &mem::take(&mut traces))?;
                     if judged.outcome == gates::Outcome::Passed {
@@ -115,6 +118,20 @@ impl Hold<'_> {
             }
             feedback = Some(self.sealed("the last pass's result", &setback.feedback)?);
             attachment = self.sealed_card()?;
+        }
+    }
+
+    /// An agent that finds that a card cannot be done is asked to say why.
+    fn unchanged(&self, stdout: &str) -> String {
+        let said = self
+            .worker
+            .engine
+            .secrets
+            .shown_anywhere()
+            .redact_str(stdout.trim());
+        match &said[said.ceil_char_boundary(said.len().saturating_sub(CLOSING_WORDS))..] {
+            "" => "the agent changed nothing".into(),
+            end => format!("the agent changed nothing, and ended with {end:?}"),
         }
     }
 
@@ -188,7 +205,6 @@ impl Hold<'_> {
         };
         let run = |site: gates::Site| worker.engine.run_gates(worker.crew.actor, site, &candidate);
         let judged = worker.at_site(run)?;
-        judged.notes.iter().for_each(|it| worker.note(it));
         self.work.results.clone_from(&judged.results);
         self.record()?;
         match judged.outcome {

@@ -57,10 +57,10 @@ impl Hold<'_> {
         };
         let published = worker.engine.publish(crew.actor, &crew.real, &publishing);
         let published = published.map_err(Halt::lasting)?;
-        let mut told = vec![match published.remote {
-            Some(remote) => format!("pushed {} to {remote}", work.branch),
-            None => format!("the work is on {}", work.branch),
-        }];
+        let mut told = Vec::from_iter(match published.remote {
+            Some(remote) => Some(format!("pushed {} to {remote}", work.branch)),
+            None => (published.notes.is_empty()).then(|| format!("the work is on {}", work.branch)),
+        });
         told.extend(
             published
                 .pull_request

@@ -43,7 +43,8 @@ use crate::{
     workspace::Workspace,
 };
 
-const DIR: &str = "workers";
+/// Not `workers`, which holds profiles where the state and the configuration share a directory.
+const DIR: &str = "fleet";
 const LOG_CAP: u64 = 8 << 20;
 
 /// How long a stopping daemon waits for its workers to give their cards back.

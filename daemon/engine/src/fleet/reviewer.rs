@@ -96,7 +96,7 @@ impl Hold<'_> {
             ..crew.real.event(crew.actor, "card_reviewed", "", "")
         };
         engine.audit(event, Some(crew.real.dir.clone()))?;
-        let reason = match review.notes.trim() {
+        let reason = match review.notes.trim().trim_end_matches('.') {
             "" => verdict.into(),
             notes => format!("{verdict}: {notes}"),
         };
