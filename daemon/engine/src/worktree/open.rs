@@ -48,15 +48,14 @@ impl Engine {
             )
         })?;
         let (repository, mut notes) = (self.repository(real, it.environment)?, Vec::new());
-        if !dir.exists() {
+        let is_new = !dir.exists();
+        if is_new {
             let base = repository.base(it.after)?;
-            let record = Record {
-                branch: repository.free_name(card, it.title)?,
-                onto: repository.current_branch()?,
-                head: base.commit.clone(),
-                base: base.commit,
-                next: None,
-            };
+            let record = starting_at(
+                &repository,
+                repository.free_name(card, it.title)?,
+                &base.commit,
+            )?;
             self.audit_card(actor, real, "worktree_made", (card, &record.base))?;
             let staging = self.staging()?;
             save(&staging.0, &record)?;
@@ -76,6 +75,9 @@ impl Engine {
             hold,
         };
         // Each of these can be cut off, and is then done again by the next holder.
+        if !is_new && worktree.head() == worktree.base {
+            worktree.renew_base(self, actor, &repository, it)?;
+        }
         worktree.follow_branch(self, actor, &repository, it.environment)?;
         worktree.lent = self.lendable(actor, real)?;
         if !worktree.files.exists() {
@@ -96,6 +98,16 @@ impl Engine {
     }
 }
 
+fn starting_at(repository: &Repository, branch: String, base: &str) -> Result<Record> {
+    Ok(Record {
+        onto: repository.current_branch()?,
+        base: base.into(),
+        head: base.into(),
+        next: None,
+        branch,
+    })
+}
+
 impl Worktree {
     pub(super) fn checkout<'a>(&'a self, commit: &'a str) -> Checkout<'a> {
         Checkout {
@@ -104,6 +116,45 @@ impl Worktree {
             depth: DEPTH,
             lent: &self.lent,
         }
+    }
+
+    /// A card that has no work yet may have been waiting for something that HEAD has now.
+    fn renew_base(
+        &mut self,
+        engine: &Engine,
+        actor: Actor,
+        repository: &Repository,
+        it: &Opening<'_>,
+    ) -> Result<()> {
+        let (old, base) = (self.record.lock().clone(), repository.base(it.after)?);
+        let is_renewable = repository.tip(&old.branch)?.as_ref() == Some(&old.base)
+            && repository.differ(&old.base, &base.commit)?
+            && (engine.unsaved(actor, &self.workspace, &old, repository, it.environment)?)
+                .is_none();
+        // The branch is made again at whichever head the record then has.
+        if !is_renewable || repository.delete_branch(&old.branch, &old.base).is_err() {
+            return Ok(());
+        }
+        engine.audit_card(
+            actor,
+            &self.workspace,
+            "worktree_made",
+            (&self.card, &base.commit),
+        )?;
+        self.remove_files(engine, actor)?;
+        let record = starting_at(repository, old.branch, &base.commit)?;
+        save(&self.hold.dir, &record)?;
+        (self.record, self.base, self.notes) = (record.into(), base.commit, base.notes);
+        Ok(())
+    }
+
+    fn remove_files(&self, engine: &Engine, actor: Actor) -> Result<()> {
+        let (_staging, old) = engine.staged_files()?;
+        if self.files.exists() {
+            rename(&self.files, &old)?;
+        }
+        self.workspace.lock(engine, actor)?.state.tracker = None;
+        Ok(())
     }
 
     /// The branch is the user's too. What they have committed to it is built on, and never undone.
@@ -143,11 +194,7 @@ impl Worktree {
                         format!("put it back at {}, or else {DISCARD}", record.head),
                     ));
                 }
-                if self.files.exists() {
-                    let (_staging, old) = engine.staged_files()?;
-                    rename(&self.files, &old)?;
-                }
-                self.workspace.lock(engine, actor)?.state.tracker = None;
+                self.remove_files(engine, actor)?;
                 (self.notes).push(format!(
                     "somebody has moved {branch} to {tip}; work goes on from there"
                 ));
