@@ -10,6 +10,7 @@ mod review;
 mod scout;
 mod security;
 mod trouble;
+mod worktrees;
 
 use std::{ops::Deref, path::PathBuf};
 

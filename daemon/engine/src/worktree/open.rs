@@ -51,9 +51,11 @@ impl Engine {
         let is_new = !dir.exists();
         if is_new {
             let base = repository.base(it.after)?;
+            // The name is pushed, and in lower case no secret would be known any more.
+            let title = self.shown_secrets(&real.dir)?.redact_str(it.title);
             let record = starting_at(
                 &repository,
-                repository.free_name(card, it.title)?,
+                repository.free_name(card, &title)?,
                 &base.commit,
             )?;
             self.audit_card(actor, real, "worktree_made", (card, &record.base))?;
