@@ -53,22 +53,18 @@ impl Engine {
             tests: false,
             environment: site.environment.into(),
         };
-        let (mut findings, mut worst) = (Vec::new(), Status::Pass);
+        let mut findings = Vec::new();
         for trace in candidate.traces {
             let mut keep = |news| {
                 if let News::Step(_, found) = news {
-                    findings.extend(found.into_iter().filter(|it| it.status == Status::Fail));
+                    findings.extend(found);
                 }
             };
             let (worktree, remote) = (candidate.worktree, site.remote);
             let verdict = self.verify(actor, worktree, trace, &options, remote, &mut keep)?;
-            worst = worst.max(verdict.status);
             findings.extend(verdict.findings);
         }
-        match worst {
-            Status::Fail => weigh("verify", &findings, "In your steps:", sheet),
-            lesser => sheet.pass(check("verify"), format!("it says {}", lesser.as_str())),
-        }
+        weigh("verify", &findings, "In your steps:", sheet);
         Ok(())
     }
 }
@@ -77,7 +73,10 @@ fn weigh(name: &str, findings: &[Finding], heading: &str, sheet: &mut Sheet<'_>)
     let grave = findings.iter().filter(|it| it.status == Status::Fail);
     let lines = Vec::from_iter(grave.map(told));
     match lines.first() {
-        None => sheet.pass(check(name), "nothing is FAIL"),
+        None => match findings.iter().max_by_key(|it| it.status) {
+            Some(worst) => sheet.pass(check(name), format!("at worst {}", told(worst))),
+            None => sheet.pass(check(name), "nothing was found"),
+        },
         Some(first) => sheet.fail(
             check(name),
             first,

@@ -10,8 +10,9 @@ use crate::{error::Result, gates::Bench, run::Request, statement::relative};
 
 /// In the fork's own `/tmp`.
 const REPORT: &str = "/tmp/belay-scan.sarif";
-/// For a scanner that writes its report to a file, which is `$0`.
-const PRINT_REPORT: &str = r#""$@" >&2; code=$?; cat "$0" 2>/dev/null; exit "$code""#;
+/// For a scanner that writes its report to a file, which is `$1`.
+const PRINT_REPORT: &str =
+    r#"report=$1; shift; "$@" >&2; code=$?; cat "$report" 2>/dev/null; exit "$code""#;
 
 /// Or why the scanner gave none.
 pub(super) type Scanned = Result<Arc<Scan>, String>;
@@ -35,7 +36,7 @@ impl Bench<'_> {
         if writes_file {
             argv.splice(
                 ..0,
-                ["/bin/sh", "-c", PRINT_REPORT, REPORT].map(String::from),
+                ["/bin/sh", "-c", PRINT_REPORT, "sh", REPORT].map(String::from),
             );
         }
         let snapshot = self.engine.store.edit(snapshot, edits)?;

@@ -198,9 +198,14 @@ impl Series {
     }
 
     fn evidence(&self, run: &SuiteRun) -> String {
-        match self.put_back.join(", ").as_str() {
-            "" => evidence(run),
-            files => format!("It ran with {files} as at the base.\n{}", evidence(run)),
+        let mut text = String::new();
+        // An obstacle's remedy is the user's, and would lead an agent astray.
+        if is_unrun(run) {
+            text += "You cannot install anything for it or raise a limit: look in your change.\n";
         }
+        if !self.put_back.is_empty() {
+            text += &format!("It ran with {} as at the base.\n", self.put_back.join(", "));
+        }
+        text + &evidence(run)
     }
 }
