@@ -72,6 +72,30 @@ fn work_is_sent_back_then_approved_and_published() {
 }
 
 #[test]
+fn work_that_was_sent_back_gets_no_second_review_unchanged() {
+    let Some(shop) = Shop::new() else { return };
+    shop.worker(
+        "maker",
+        "passes: 1",
+        &format!("{FIX}; git commit -qa --allow-empty -m Mend"),
+    );
+    let reject = answer(r#""verdict": "reject", "notes": "Add docs.", "gates": []"#);
+    shop.worker("checker", REVIEWER, &reject);
+    shop.crew("pair", "maker = 1\nchecker = 1");
+    let id = shop.add("Mend addition", &[]);
+    shop.fleet("run pair").exits(1);
+    shop.expect(
+        &id,
+        "blocked",
+        &["sent this work back, and the agent changed nothing"],
+    );
+    assert_eq!(
+        shop.log("pair-checker-1").matches("claimed card").count(),
+        1
+    );
+}
+
+#[test]
 fn a_reviewer_cannot_pass_a_failing_gate() {
     let Some(shop) = Shop::new() else { return };
     shop.worker("maker", "passes: 1", BOTCH);

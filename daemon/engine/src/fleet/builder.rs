@@ -56,6 +56,7 @@ impl Hold<'_> {
         self.record()?;
 
         let (card, mut feedback) = (self.card.id.to_string(), None::<String>);
+        let sent_back = self.is_sent_back().then(|| self.work.head.clone());
         // Those that no gate has looked at yet.
         let mut traces = Vec::new();
         loop {
@@ -97,6 +98,10 @@ impl Hold<'_> {
                 (End::Crashed(why), _) if !has_moved => return Ok(Fate::failed(why)),
                 (End::Crashed(why), _) => why.into(),
                 (_, Collected::Unchanged) => self.unchanged(&pass.stdout).into(),
+                (_, Collected::Head(head)) if self.is_alike(sent_back.as_deref(), &head)? => {
+                    let unchanged = self.unchanged(&pass.stdout);
+                    format!("the reviewer sent this work back, and {unchanged}").into()
+                }
                 (_, Collected::Head(_)) => {
                     let judged = self.judge(&worktree, &mem::take(&mut traces))?;
                     if judged.outcome == gates::Outcome::Passed {
@@ -119,6 +124,16 @@ impl Hold<'_> {
             feedback = Some(self.sealed("the last pass's result", &setback.feedback)?);
             attachment = self.sealed_card()?;
         }
+    }
+
+    /// By their files, or an empty commit would buy another review.
+    fn is_alike(&self, earlier: Option<&str>, head: &str) -> Result<bool> {
+        let (engine, crew) = (&self.worker.engine, &self.worker.crew);
+        let diff = |it| engine.commit_diff(&crew.real, it, head, 0, &crew.environment);
+        Ok(earlier
+            .map(diff)
+            .transpose()?
+            .is_some_and(|it| it.is_empty()))
     }
 
     /// An agent that finds that a card cannot be done is asked to say why.
@@ -214,9 +229,10 @@ impl Hold<'_> {
     }
 
     fn succeed(&mut self, judged: Judged) -> Result<Fate, Halt> {
+        // Notes are for a reviewer, and so is a gate that was added while these ran.
+        let is_settled =
+            judged.notes.is_empty() && self.manual_gates().is_empty() && self.is_proven();
         let reason = summed_up(judged);
-        // A gate that was added while these ran is for a reviewer to run.
-        let is_settled = self.manual_gates().is_empty() && self.is_proven();
         match self.worker.profile().success {
             Success::Done if is_settled => self.finish(reason),
             _ => Ok(Fate::success(Outcome::To(List::Review), reason)),

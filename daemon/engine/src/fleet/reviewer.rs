@@ -18,6 +18,17 @@ use crate::{error::Error, gates, workspace::Workspace};
 /// The agent can read the rest in its checkout.
 const DIFF_SHOWN: usize = 48 << 10;
 
+/// The name of the result that holds a reviewer's verdict.
+const REVIEW: &str = "review";
+
+fn is_verdict(gate: &Gate) -> bool {
+    matches!(gate, Gate::Check { name } if name == REVIEW)
+}
+
+fn is_reviewers(gate: &Gate) -> bool {
+    matches!(gate, Gate::Manual { .. }) || is_verdict(gate)
+}
+
 fn sent_back(why: String) -> Fate {
     Fate::success(Outcome::Rejected, why)
 }
@@ -71,9 +82,19 @@ impl Hold<'_> {
         let read = |stdout: &str, nonce: &str| answer::review(stdout, nonce, manual.len());
         let review = self.consult(&checkout, prompt, read)?;
 
-        (self.work.results).retain(|it| !matches!(it.gate, Gate::Manual { .. }));
+        (self.work.results).retain(|it| !is_reviewers(&it.gate));
         let secrets = engine.secrets.shown_anywhere();
-        for (gate, decision) in manual.iter().cloned().zip(review.decisions) {
+        let overall = answer::Decision {
+            passed: review.approved,
+            reason: String::new(),
+        };
+        let decided = (manual.iter().cloned().zip(review.decisions)).chain([(
+            Gate::Check {
+                name: REVIEW.into(),
+            },
+            overall,
+        )]);
+        for (gate, decision) in decided {
             self.work.results.push(GateResult {
                 gate,
                 status: match decision.passed {
@@ -119,6 +140,12 @@ impl Hold<'_> {
         manual.cloned().collect()
     }
 
+    /// Whether a reviewer has rejected the head.
+    pub fn is_sent_back(&self) -> bool {
+        let mut verdicts = self.work.results.iter().filter(|it| is_verdict(&it.gate));
+        verdicts.any(|it| it.status == GateStatus::Failed && it.commit == self.work.head)
+    }
+
     /// What Belay itself found at the head.
     fn own_results(&self) -> impl Iterator<Item = &GateResult> {
         let at_head = self
@@ -126,7 +153,7 @@ impl Hold<'_> {
             .results
             .iter()
             .filter(|it| it.commit == self.work.head);
-        at_head.filter(|it| !matches!(it.gate, Gate::Manual { .. }))
+        at_head.filter(|it| !is_reviewers(&it.gate))
     }
 
     /// Whether every gate but the manual ones has passed at the head.
