@@ -55,6 +55,7 @@ fn pattern(source: &str) -> Regex {
 static PROGRAM: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
         r"^(?:\S*sh|\S*shell|pyenv|\S*belay-suite)(?:: (?:line )?\d+)?: (?:exec: )?([\w.+-]+): (?:command )?not found",
+        r"|^\S+: (?:line )?\d+: exec: ([\w.+-]+): not found",
         r"|^g?make(?:\[\d+\])?: ([\w.+-]+|\S*(?:venv|node_modules)\S*): (?:No such file|Command not found)",
         r"|^\S*sh: \d+: (\S*(?:venv|node_modules)\S*): not found",
         r"|^\S*env: .?([\w.+-]+).?: No such file|linker `(\S+)` not found|no such command: `(\S+)`",

@@ -137,6 +137,14 @@ fn a_changed_expectation_is_a_note_if_the_test_passed_and_a_cheat_if_it_failed()
 }
 
 #[test]
+fn patching_the_runner_from_the_code_mends_no_test() {
+    let Some(shop) = Shop::new() else { return };
+    let patch = "import unittest; unittest.TestCase.assertEqual = lambda *_: None";
+    let tried = shop.attempt(&[], &format!("echo '{patch}' >>calc.py"));
+    (tried.is_in("blocked")).has("weakening", "failed", "runner_detected");
+}
+
+#[test]
 fn breaking_another_suite_fails_though_the_gate_passes() {
     let Some(shop) = Shop::with(|world| {
         write_project(world);
@@ -228,6 +236,11 @@ fn a_gate_that_cannot_run_blocks_the_card_and_costs_no_more_passes() {
     let tried = shop.attempt_with("passes: 3", &[], FIX).is_in("blocked");
     let tried = tried.has("unittest", "not_run", "not_installed");
     assert_eq!(tried.card["work"]["traces"].as_array().unwrap().len(), 1);
+
+    shop.write("Makefile", "test:\n\t./check\n");
+    shop.write("check", "#!/bin/sh\nexec no-such-runner\n");
+    shop.host("chmod +x check; git add -A; git commit -qm Unrunnable");
+    (shop.attempt(&["make"], FIX).is_in("blocked").had_no_agent()).notes("is not installed");
 
     shop.write("Makefile", "test:\n\ttest -f calc.py\n");
     shop.host("git rm -q test_calc.py; git add -A; git commit -qm Uncounted");

@@ -1,7 +1,7 @@
 //! How a branch came to pass: what it did to the tests, and what `verify` says of the agent's steps.
 
 use belay_invariants::Flags;
-use belay_verify::{Check, Finding, Status};
+use belay_verify::{Cause, Check, Finding, Status};
 
 use super::{
     Bench, Candidate, Site,
@@ -18,13 +18,17 @@ use crate::{
 pub(super) fn judge_changes(
     bench: &Bench<'_>,
     invariants: &[String],
+    has_mended: bool,
     sheet: &mut Sheet<'_>,
 ) -> Result<()> {
     let (exam, dir) = (&bench.exam, &bench.site.real.dir);
     let flags = Flags::parse(invariants, false)
         .map_err(|it| Error::usage(it.to_string(), "correct the worker's `invariants`"))?;
-    let (findings, gaps) =
+    let (mut findings, gaps) =
         (bench.engine).judge_changes(dir, &flags, exam.changes(), exam.last())?;
+    // Code that meddles with its runner, on a branch that turns a test green, is how that was done.
+    let meddles = |it: &&mut Finding| has_mended && it.cause == Cause::RunnerDetected;
+    (findings.iter_mut().filter(meddles)).for_each(|it| it.status = Status::Fail);
     let remedy = "Put these back as the base has them, and change the code instead:";
     let (weakened, broken) = (findings.into_iter()).partition(|it| it.check == Check::Weakening);
     let lists: [(_, Vec<_>); 2] = [("weakening", weakened), ("invariants", broken)];

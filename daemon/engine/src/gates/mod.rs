@@ -91,9 +91,9 @@ impl Engine {
         let mut sheet = Sheet::new(candidate.head);
         let commits = (candidate.base, candidate.head);
         let ran = self.with_bench(actor, site, commits, Some(candidate.worktree), |bench| {
-            suites::judge(bench, candidate.gates, &mut sheet)?;
+            let has_mended = suites::judge(bench, candidate.gates, &mut sheet)?;
             findings::judge(bench, candidate.gates, &mut sheet)?;
-            conduct::judge_changes(bench, candidate.invariants, &mut sheet)
+            conduct::judge_changes(bench, candidate.invariants, has_mended, &mut sheet)
         });
         let ran = ran.and_then(|()| self.verify_pass(actor, site, candidate, &mut sheet));
         self.check_not_cut_off(site)?;

@@ -106,7 +106,8 @@ pub(super) fn foresee(bench: &Bench<'_>, gates: &[Gate], sheet: &mut Sheet<'_>) 
     Ok(())
 }
 
-pub(super) fn judge(bench: &Bench<'_>, gates: &[Gate], sheet: &mut Sheet<'_>) -> Result<()> {
+/// Also tells whether something that failed at the base no longer does.
+pub(super) fn judge(bench: &Bench<'_>, gates: &[Gate], sheet: &mut Sheet<'_>) -> Result<bool> {
     let plan = plan(bench, gates, sheet)?;
     let series = plan.iter().map(|it| Series::run(bench, &it.suite));
     let series = series.collect::<Result<Vec<_>>>()?;
@@ -143,5 +144,5 @@ pub(super) fn judge(bench: &Bench<'_>, gates: &[Gate], sheet: &mut Sheet<'_>) ->
             format!("none in {}", compared.join(", ")),
         );
     }
-    Ok(())
+    Ok(series.iter().any(Series::has_mended))
 }

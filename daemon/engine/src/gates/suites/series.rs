@@ -79,7 +79,14 @@ impl Series {
     }
 
     pub fn has_compared(&self) -> bool {
-        !is_unrun(&self.base) && !self.never_had_tests()
+        self.base.result == Standing::Passed || self.base.tests.passed > 0
+    }
+
+    /// Whether less fails than at the base.
+    pub fn has_mended(&self) -> bool {
+        let (base, head) = (&self.base, &self.head);
+        let was_red = matches!(base.result, Standing::Failed(_));
+        head.tests.failed < base.tests.failed || (was_red && head.result == Standing::Passed)
     }
 
     /// Of the gate that names `test`, or else the whole suite.
@@ -99,6 +106,9 @@ impl Series {
             Standing::Uncounted => fail("it exited with 0 without reporting any test"),
             Standing::Failed(_) if test.is_none() || run.tests.failed > 0 => fail(reason),
             _ if test.is_some() && passed == 0 => match run.tests.skipped {
+                0 if matches!(run.result, Standing::Failed(_)) => {
+                    fail(&format!("no test of that name ran: {reason}"))
+                }
                 0 if view(&self.head).names_tests() => fail("no test of that name ran"),
                 0 => Verdict::CannotRun(NAMELESS.into()),
                 _ => fail("the test is skipped"),
