@@ -72,6 +72,19 @@ fn work_that_the_gates_have_doubts_about_is_not_done_unreviewed() {
 }
 
 #[test]
+fn a_card_says_what_was_quarantined_and_is_not_done_unreviewed() {
+    let Some(shop) = Shop::new() else { return };
+    shop.worker(
+        "maker",
+        "passes: 1\nsuccess: done",
+        &format!("{FIX}; mkdir .husky; echo true >.husky/pre-commit"),
+    );
+    let id = shop.add("Mend addition", &[]);
+    shop.fleet("run maker").exits(0);
+    shop.expect(&id, "review", &["quarantined", ".husky"]);
+}
+
+#[test]
 fn success_can_be_done_unless_a_manual_gate_is_open() {
     let Some(shop) = Shop::new() else { return };
     let remote = add_remote(&shop);

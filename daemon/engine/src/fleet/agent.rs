@@ -36,6 +36,8 @@ pub(super) struct Pass {
     pub end: End,
     /// A model answered, and none of its tool calls was refused: what it did was its own choice.
     pub was_free: bool,
+    /// The protected files whose changes were taken out of the workspace.
+    pub quarantined: Vec<String>,
 }
 
 pub(super) enum End {
@@ -179,12 +181,22 @@ impl Hold<'_> {
         if matches!(end, End::Finished) && !has_model && is_online && profile.tokens.is_some() {
             worker.note("no call to a model was metered, so `tokens` does not bound this agent; list its provider under [[network.host]]");
         }
+        let quarantine = finished
+            .step
+            .end
+            .iter()
+            .flat_map(|it| &it.effects.quarantine);
+        let paths = quarantine.flat_map(|it| &it.paths);
+        let quarantined = paths
+            .map(|it| finished.step.roots.relative(&it.path).to_string())
+            .collect();
         let was_free = has_model && finished.resident.is_some_and(|it| it.refused_count == 0);
         Ok(Pass {
             trace,
             stdout,
             end,
             was_free,
+            quarantined,
         })
     }
 }

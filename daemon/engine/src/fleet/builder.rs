@@ -2,11 +2,12 @@
 
 use std::mem;
 
-use belay_board::{List, Outcome};
+use belay_board::{List, Outcome, limits};
 use belay_fleet::{Success, prompt};
 
 use super::{
     agent::End,
+    counted,
     fate::{Fate, Halt},
     hold::Hold,
     short,
@@ -19,6 +20,7 @@ use crate::{
 };
 
 const CLOSING_WORDS: usize = 1000;
+const PATHS_NOTED: usize = 10;
 
 /// Why a pass was not the last.
 struct Setback {
@@ -59,6 +61,7 @@ impl Hold<'_> {
         let sent_back = self.is_sent_back().then(|| self.work.head.clone());
         // Those that no gate has looked at yet.
         let mut traces = Vec::new();
+        let mut is_whole = true;
         loop {
             let prompt = prompt::Build {
                 card: &card,
@@ -71,6 +74,8 @@ impl Hold<'_> {
             let pass = self.pass(&worktree.workspace, &prompt.text(profile))?;
             self.work.traces.push(pass.trace.clone());
             worker.remote()?;
+            is_whole &= pass.quarantined.is_empty();
+            self.note_quarantined(&pass.quarantined)?;
             if let End::Broken(why) = pass.end {
                 return Ok(Fate::failed(why));
             }
@@ -105,7 +110,7 @@ impl Hold<'_> {
                 (_, Collected::Head(_)) => {
                     let judged = self.judge(&worktree, &mem::take(&mut traces))?;
                     if judged.outcome == gates::Outcome::Passed {
-                        return self.succeed(judged);
+                        return self.succeed(judged, is_whole);
                     }
                     Setback {
                         summary: judged.summary,
@@ -124,6 +129,29 @@ impl Hold<'_> {
             feedback = Some(self.sealed("the last pass's result", &setback.feedback)?);
             attachment = self.sealed_card()?;
         }
+    }
+
+    /// Or a card would be done with part of its work missing, and nobody told.
+    fn note_quarantined(&self, paths: &[String]) -> Result<()> {
+        if paths.is_empty() {
+            return Ok(());
+        }
+        let (worker, id, shown) = (
+            self.worker,
+            self.card.id,
+            &paths[..paths.len().min(PATHS_NOTED)],
+        );
+        let note = format!(
+            "the branch lacks the agent's changes to {}, which were quarantined: {shown:?}; see `belayctl log --card {id}`",
+            counted(paths.len() as u64, "protected file"),
+        );
+        let note = worker.engine.secrets.shown_anywhere().redact_str(&note);
+        let note = &note[..note.floor_char_boundary(limits::NOTE)];
+        worker.note(note);
+        worker
+            .board
+            .note(id, note, &belay_board::Actor::worker(worker.name()))?;
+        Ok(())
     }
 
     /// By their files, or an empty commit would buy another review.
@@ -228,13 +256,14 @@ impl Hold<'_> {
         }
     }
 
-    fn succeed(&mut self, judged: Judged) -> Result<Fate, Halt> {
+    /// `is_whole` if the branch has all that the agent wrote.
+    fn succeed(&mut self, judged: Judged, is_whole: bool) -> Result<Fate, Halt> {
         // Notes are for a reviewer, and so is a gate that was added while these ran.
         let is_settled =
             judged.notes.is_empty() && self.manual_gates().is_empty() && self.is_proven();
         let reason = summed_up(judged);
         match self.worker.profile().success {
-            Success::Done if is_settled => self.finish(reason),
+            Success::Done if is_settled && is_whole => self.finish(reason),
             _ => Ok(Fate::success(Outcome::To(List::Review), reason)),
         }
     }
