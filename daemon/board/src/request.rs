@@ -59,6 +59,9 @@ pub struct Edit {
     pub remove_dependencies: Vec<CardId>,
     pub add_gates: Vec<Gate>,
     pub remove_gates: Vec<Gate>,
+    /// Drops the notes, and the body unless there is a new one. The back end then erases whatever it
+    /// has kept of the card's earlier versions. If only that fails, the edit stands.
+    pub purge: bool,
 }
 
 /// Which cards a worker takes, and for how long.

@@ -16,7 +16,7 @@ use super::{
     log::{self, Log},
     state::{State, Ticket},
 };
-use crate::{Card, Result};
+use crate::{Card, Error, Result};
 
 /// Only the caller that is syncing uses this.
 pub(super) struct Compaction {
@@ -69,16 +69,20 @@ impl FileBoard {
         Record::Counters(counters).append_to(&mut group.body);
         state.syncing = Some(group.ticket.clone());
         // Just now, memory is what the file will be once this group is in it.
-        let snapshot = self
-            .is_compaction_due(group.body.len())
-            .then(|| state.cards.all());
+        let snapshot = (group.rewrite.is_some() || self.is_compaction_due(group.body.len()))
+            .then(|| (state.cards.all(), counters));
         let listener = state.listener.clone().filter(|_| !group.changes.is_empty());
 
         let result = MutexGuard::unlocked(state, || {
             let mut log = self.log.lock();
             log.append(&group.body)?;
-            self.after_append(&mut log, snapshot.map(|cards| (cards, counters)));
-            drop(log);
+            match (&group.rewrite, snapshot) {
+                (Some(rewritten), Some((cards, counters))) => {
+                    drop(log);
+                    rewritten.get_or_init(|| self.rewrite(cards, counters));
+                }
+                (_, snapshot) => self.after_append(log, snapshot),
+            }
             if let Some(listener) = listener {
                 // The group is durable whatever the listener does, and others wait for its ticket.
                 let _ = panic::catch_unwind(AssertUnwindSafe(|| listener(&group.changes)));
@@ -110,7 +114,21 @@ impl FileBoard {
         compaction.running.is_none() && compaction.appended + more as u64 >= compaction.due
     }
 
-    fn after_append(&self, log: &mut Log, snapshot: Option<(Vec<Arc<Card>>, Counters)>) {
+    /// A compaction that every writer waits for, so that nothing older is left when it ends.
+    fn rewrite(&self, cards: Vec<Arc<Card>>, counters: Counters) -> Result<()> {
+        let mut compaction = self.compaction.lock();
+        if let Some(earlier) = compaction.running.take() {
+            let _ = earlier.join();
+        }
+        let compacted = compact(&self.log, cards, counters);
+        let mut log = self.log.lock();
+        let (base, appended) = log.sizes();
+        (compaction.due, compaction.appended) = (self.options.allowance(base) + appended, appended);
+        (compacted.and_then(|()| log.sync_name()))
+            .map_err(Error::io("erase the card's earlier text from", &log.path))
+    }
+
+    fn after_append(&self, mut log: MutexGuard<Log>, snapshot: Option<(Vec<Arc<Card>>, Counters)>) {
         let mut compaction = self.compaction.lock();
         compaction.appended = log.sizes().1;
         if let Some((cards, counters)) = snapshot {

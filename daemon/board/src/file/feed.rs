@@ -2,7 +2,7 @@
 
 use std::{collections::VecDeque, sync::Arc};
 
-use crate::{Bell, Change, Changes, limits};
+use crate::{Bell, Card, Change, Changes, limits};
 
 pub(super) struct Feed {
     /// Numbered without a gap up to `last`.
@@ -28,6 +28,13 @@ impl Feed {
         self.kept
             .drain(..self.kept.len().saturating_sub(limits::FEED));
         self.watchers.iter().for_each(|bell| bell.ring());
+    }
+
+    /// Forgets the titles that a card had before.
+    pub fn retitle(&mut self, card: &Card) {
+        for change in self.kept.iter_mut().filter(|it| it.card == card.id) {
+            change.title.clone_from(&card.title);
+        }
     }
 
     pub fn after(&self, after: u64) -> Changes {

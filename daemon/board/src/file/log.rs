@@ -94,10 +94,15 @@ impl Log {
         if self.littered {
             frames.cut()?;
         }
+        self.littered = false;
+        self.sync_name()
+    }
+
+    pub fn sync_name(&mut self) -> io::Result<()> {
         if self.renamed {
             sync(directory(&self.path))?;
         }
-        (self.littered, self.renamed) = (false, false);
+        self.renamed = false;
         Ok(())
     }
 

@@ -47,6 +47,8 @@ pub(super) struct Group {
     pub body: Vec<u8>,
     pub changes: Vec<Change>,
     pub ticket: Ticket,
+    /// If there is one, the file is written anew after these changes. It is set before `ticket`.
+    pub rewrite: Option<Ticket>,
     undo: Vec<Undo>,
 }
 

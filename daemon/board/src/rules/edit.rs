@@ -20,8 +20,12 @@ pub fn edit(card: &Card, edit: Edit, by: &Actor, view: &impl View, now: i64) -> 
         set("title", Patch::Title(title));
     }
     let body = edit.body.as_deref().map(tidy::body).transpose()?;
+    let body = body.or(edit.purge.then(String::new));
     if let Some(body) = body.filter(|body| *body != card.body) {
         set("body", Patch::Body(body));
+    }
+    if edit.purge {
+        set("notes", Patch::NoNotes);
     }
     if let Some(priority) = edit.priority.filter(|priority| *priority != card.priority) {
         set("priority", Patch::Priority(priority));

@@ -21,6 +21,7 @@ pub enum Patch {
     Work(Box<Work>),
     Note(Note),
     Event(Event),
+    NoNotes,
 }
 
 impl Patch {
@@ -47,6 +48,7 @@ impl Patch {
             Self::Claim(claim) => card.claim = claim,
             Self::Work(work) => card.work = Some(work),
             Self::Note(note) => card.notes.push(note),
+            Self::NoNotes => card.notes.clear(),
             Self::Event(event) => {
                 if card.history.len() >= limits::HISTORY {
                     card.history.remove(1);

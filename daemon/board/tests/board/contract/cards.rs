@@ -254,3 +254,23 @@ pub fn pages_and_searches_give_each_card_once_in_order<B: Backend>() {
         "32 words"
     );
 }
+
+pub fn a_purge_drops_the_body_the_notes_and_earlier_titles<B: Backend>() {
+    let mut board = Rig::<B>::new();
+    let pasted = draft("Use hunter2", |draft| draft.body = "hunter2".into());
+    let id = board.add(pasted, &MINE).unwrap().card.id;
+    board.note(id, "hunter2", &ME).unwrap();
+    let (_, token) = board.take(&anyone()).unwrap();
+    let purge = Edit {
+        title: Some("Use the password".into()),
+        purge: true,
+        ..Edit::default()
+    };
+    board.edit(id, purge, &ME).unwrap();
+    let changes = board.changes(Some(0), &Wait::none()).unwrap();
+    assert_eq!(changes.changes.len(), 4);
+    assert!(!format!("{changes:?}").contains("hunter2"));
+    board.reopen();
+    let card = board.renew(id, token, None).unwrap();
+    assert!(!format!("{card:?}").contains("hunter2"));
+}

@@ -21,6 +21,7 @@ macro_rules! contract {
                 cards::a_batch_is_added_whole_or_not_at_all,
                 cards::a_long_chain_of_dependencies_cannot_be_closed,
                 cards::an_edit_records_only_what_it_changed,
+                cards::a_purge_drops_the_body_the_notes_and_earlier_titles,
                 cards::pages_and_searches_give_each_card_once_in_order,
                 claims::cards_are_claimed_by_priority_and_then_age,
                 claims::only_cards_that_fit_are_claimed,

@@ -176,6 +176,53 @@ fn a_compaction_that_fails_stops_no_write() {
 }
 
 #[test]
+fn a_purge_leaves_nothing_in_the_file_whatever_is_written_meanwhile() {
+    fn check<const SLACK: u64>() {
+        let mut board = Rig::<InFile<SLACK>>::new();
+        let writer = |n: usize| {
+            let id = board.put(&n.to_string());
+            for round in 0..10 {
+                let secret = format!("secret-{n}-{round}");
+                board.note(id, &secret, &ME).unwrap();
+                board.edit(id, purge(), &ME).unwrap();
+                let file = fs::read(board.backend.path()).unwrap();
+                assert!(!String::from_utf8_lossy(&file).contains(&secret));
+                board.put(&format!("{n} {round}"));
+            }
+        };
+        thread::scope(|scope| (0..4).for_each(|n| _ = scope.spawn(move || writer(n))));
+        let before = board.all().unwrap();
+        board.reopen();
+        assert_eq!((before.len(), board.all().unwrap()), (44, before));
+    }
+    check::<0>();
+    check::<{ 1 << 30 }>();
+}
+
+#[test]
+fn a_purge_that_cannot_rewrite_the_file_says_so() {
+    let mut board = Rig::<Plain>::new();
+    let id = board.put("a");
+    board.note(id, "hunter2", &ME).unwrap();
+    let obstacle = board.backend.path().with_extension("board.new");
+    fs::create_dir(&obstacle).unwrap();
+    let error = board.edit(id, purge(), &ME).unwrap_err().to_string();
+    assert!(error.contains("erase the card's earlier text"), "{error}");
+    board.reopen();
+    assert_eq!(board.get(id).unwrap().notes, []);
+    fs::remove_dir(obstacle).unwrap();
+    board.edit(id, purge(), &ME).unwrap();
+    assert!(!String::from_utf8_lossy(&board.backend.bytes()).contains("hunter2"));
+}
+
+fn purge() -> Edit {
+    Edit {
+        purge: true,
+        ..Edit::default()
+    }
+}
+
+#[test]
 fn a_listener_that_panics_stops_no_write() {
     let board = Rig::<Plain>::new();
     board.listen(std::sync::Arc::new(|_| panic!("on purpose")));
