@@ -175,12 +175,16 @@ impl Scratch<'_> {
         let form = [
             "-U0",
             "--always",
-            "--format=%w(0,1,1)%B",
+            "--text",
+            "--irreversible-delete",
+            "--format=%w(0,1,1)%an <%ae>%n%cn <%ce>%n%B",
             "--output-indicator-new= ",
         ];
         let patch = self.changes(&form, commits, 2 * TOTAL_LIMIT as usize)?;
         let lines = patch.lines_with_terminator();
-        let added = bstr::concat(lines.filter_map(|it| it.strip_prefix(b" ")));
+        let mut added = bstr::concat(lines.filter_map(|it| it.strip_prefix(b" ")));
+        let new_names = ["--name-only", "--no-commit-id", "--diff-filter=A"];
+        added.extend(self.changes(&new_names, commits, OUTPUT_LIMIT)?);
         let mut known = Vec::new();
         for (label, range) in (terms.secrets)(&added) {
             let secret = &added[range];

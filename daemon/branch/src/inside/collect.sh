@@ -9,13 +9,15 @@ printf %s "$lent" | while IFS= read -r pattern; do
     grep -qsxF -e "$pattern" .git/info/exclude || printf '\n%s\n' "$pattern" >>.git/info/exclude
 done
 git add --all >&2
-tree=$(git write-tree) || exit "$broken"
 
 # The branch only moves forward. If the agent went back or elsewhere, its files count, not its history.
 head=$(git rev-parse -q --verify 'HEAD^{commit}') || head=$tip
 if [ "$flatten" = true ] || ! git merge-base --is-ancestor "$tip" "$head"; then
     head=$tip
 fi
+git diff-index --cached "$head" -- | untouched | sed 's/^:\([0-7]*\) [0-7]* \([0-9a-f]*\) [0-9a-f]* M/\1 \2/' |
+    git update-index --index-info
+tree=$(git write-tree) || exit "$broken"
 if [ "$tree" != "$(git rev-parse "$head^{tree}")" ]; then
     head=$(git commit-tree --no-gpg-sign -p "$head" -m "$message" "$tree")
 fi

@@ -8,7 +8,9 @@ scratch=$(mktemp -d)
 export GIT_INDEX_FILE="$scratch/index"
 git -c core.splitIndex=false read-tree "$tip"
 git -c core.splitIndex=false update-index -q --ignore-submodules --refresh || true
-changed=$(git diff-files --name-only --ignore-submodules)
+git diff-files --ignore-submodules >"$scratch/changed"
+untouched <"$scratch/changed" >"$scratch/untouched"
+changed=$(grep -vxF -f "$scratch/untouched" "$scratch/changed" | cut -f 2)
 added=$(git ls-files --others --exclude-standard)
 commits=$(git rev-list -1 --all --not "$tip")
 rm -r "$scratch"

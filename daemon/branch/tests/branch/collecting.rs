@@ -103,6 +103,18 @@ fn what_is_refused_in_any_commit_never_reaches_the_repository() {
             format!("git commit -q --allow-empty -m 'x\n\n{SECRET}'"),
             "a secret (KEY)",
         ),
+        (
+            format!("git commit -q --allow-empty -m x --author '{SECRET} <a@example.com>'"),
+            "a secret (KEY)",
+        ),
+        (
+            format!("printf '\\0{SECRET}' >db; commit x; rm db"),
+            "a secret (KEY)",
+        ),
+        (
+            format!("touch {SECRET}; commit x; rm {SECRET}"),
+            "a secret (KEY)",
+        ),
     ];
     for (round, (script, reason)) in cases.iter().enumerate() {
         let objects = world.sh("git count-objects -v");
@@ -116,7 +128,7 @@ fn what_is_refused_in_any_commit_never_reaches_the_repository() {
     }
     assert_eq!(
         world.sh("git log --format= --name-only main..belay/card"),
-        "a\na\na"
+        ["a"; 6].join("\n")
     );
     assert_eq!(fs::read_dir(world.root.join("temp")).unwrap().count(), 0);
 }
@@ -263,4 +275,32 @@ fn new_objects_are_as_readable_as_the_repository() {
         "find .git/objects/{dir}/{name} -perm 440; find .git/refs/heads/belay/card -perm 640"
     );
     assert_eq!(world.sh(&found).lines().count(), 2);
+}
+
+#[test]
+fn line_ends_that_nobody_touched_are_no_change() {
+    let world = World::new();
+    let base = world.sh(
+        r#"printf 'a\r\n' | tee 'w "é\x.txt' other.txt >/dev/null; commit crlf
+        echo '*.txt text' >.gitattributes; git add .gitattributes; git commit -qm text; git rev-parse HEAD"#,
+    );
+    world.start();
+    let unsaved = || {
+        let output = world.run(&world.card, &inside::unsaved(&world.tip()));
+        assert!(output.status.success(), "{}", output.stderr.as_bstr());
+        output.stdout.to_str_lossy().into_owned()
+    };
+    world.agent("touch -d 2001-01-01 ./*.txt");
+    assert_eq!(world.collect(false).unwrap(), base);
+    assert_eq!(unsaved(), "");
+
+    world.agent(r"printf 'b\r\n' >>other.txt");
+    assert!(unsaved().contains("other.txt"));
+    world.collect(false).unwrap();
+    assert_eq!(
+        world.sh("git diff --name-only main belay/card"),
+        "other.txt"
+    );
+    assert_eq!(world.sh("git show belay/card:other.txt"), "a\nb");
+    assert_eq!(unsaved(), "");
 }
