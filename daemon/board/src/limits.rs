@@ -40,6 +40,8 @@ pub const LONGEST_LEASE: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 pub const WORDS: usize = 32;
 /// Cards in one page, or changes in one answer.
 pub const PAGE: usize = 1000;
+/// A page ends early once its cards have this much text.
+pub const PAGE_TEXT: usize = 8 << 20;
 /// How many changes a watcher may fall behind.
 pub const FEED: usize = 10_000;
 /// Cards that are added at once.

@@ -143,6 +143,6 @@ pub struct Query {
     pub text: String,
     /// The `next` of the page before.
     pub after: Option<String>,
-    /// At most [`limits::PAGE`], which 0 also means.
+    /// At most [`limits::PAGE`], which 0 also means. A page of large cards may have fewer.
     pub limit: usize,
 }

@@ -149,3 +149,25 @@ fn what_is_shown_of_a_card_has_no_secret_and_cannot_steer_the_terminal() {
         assert!(!shown.contains('\x1b'), "{shown}");
     }
 }
+
+#[test]
+fn a_purge_erases_what_was_pasted_into_a_card() {
+    let world = World::new();
+    let id = add(
+        &world,
+        "Use hunter2",
+        &["--body", "hunter2", "--label", "ops"],
+    );
+    board(&world, &["note", &id, "hunter2"]).ok();
+    let card = json(&world, &["purge", &id, "--title", "Use the password"]);
+    assert_eq!(each(&card["notes"], "text"), [""; 0]);
+    assert_eq!(card["labels"][0], "ops");
+    let home = world.belay_home.display();
+    let holders = |text| world.host(&format!("grep -rlD skip '{text}' '{home}' || true"));
+    assert!(holders("Use the password").contains(".board"));
+    assert_eq!(holders("hunter2"), "");
+    assert_eq!(
+        audited(&world).pop(),
+        Some(format!("card_purged {id} backlog"))
+    );
+}

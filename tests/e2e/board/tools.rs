@@ -99,6 +99,26 @@ fn card_text_is_redacted_screened_quoted_and_sealed() {
 }
 
 #[test]
+fn a_search_says_the_same_for_a_right_guess_at_a_secret_as_for_a_wrong_one() {
+    let world = World::new();
+    let key = format!("ghp_{}", "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0iL3oR6");
+    let cards =
+        (0..60).map(|n| json!({"title": format!("Rotate {n}"), "body": key, "priority": 1}));
+    world.write("cards.json", json!(Vec::from_iter(cards)).to_string());
+    board(&world, &["import", "cards.json"]).ok();
+    add(&world, "Decoy", &["--body", "ghp_aB3 ghp_aB4"]);
+    let mut link = serve(&world, &[]);
+    for guess in ["ghp_aB3", "ghp_aB4"] {
+        let found = link.call("board_search", json!({"query": guess, "limit": 1}));
+        let found = found.ok();
+        assert!(
+            found.contains("One card matches") && found.contains("Decoy"),
+            "{found}"
+        );
+    }
+}
+
+#[test]
 fn in_a_sandbox_the_desk_is_all_that_there_is_of_the_board() {
     let world = World::new();
     let (id, other) = (add(&world, "Mine", &[]), add(&world, "Another's", &[]));

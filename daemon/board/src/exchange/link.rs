@@ -61,7 +61,7 @@ pub(super) fn link(mut rows: Rows) -> Result<Imported> {
     let mut warnings = rows.warnings();
     if assigned > 0 {
         warnings.push(format!(
-            "only a worker of the assignee's name claims a card that has one, as {assigned} in the backlog do"
+            "cards in the backlog with an assignee: {assigned}; only a worker of that name claims them, until `board edit --unassign`"
         ));
     }
     Ok(Imported {

@@ -169,16 +169,23 @@ impl Board for FileBoard {
 
     fn edit(&self, id: CardId, edit: Edit, by: &Actor) -> Result<Card> {
         let is_purge = edit.purge;
-        let rule = |card: &Card, state: &State| rules::edit(card, edit, by, &state.cards, state.now);
+        let rule =
+            |card: &Card, state: &State| rules::edit(card, edit, by, &state.cards, state.now);
         if !is_purge {
             return self.change(id, rule);
         }
         let (card, rewritten) = self.write(|state| {
             let card = state.change(id, rule)?;
-            Ok((card, state.gathering.rewrite.get_or_insert_default().clone()))
+            Ok((
+                card,
+                state.gathering.rewrite.get_or_insert_default().clone(),
+            ))
         })?;
         self.state.lock().feed.retitle(&card);
-        rewritten.wait().clone().map(|()| Arc::unwrap_or_clone(card))
+        rewritten
+            .wait()
+            .clone()
+            .map(|()| Arc::unwrap_or_clone(card))
     }
 
     fn move_to(&self, id: CardId, to: List, by: &Actor) -> Result<Card> {

@@ -6,7 +6,7 @@ use super::{
     FileBoard,
     cards::{FIRST, Rank},
 };
-use crate::{Card, Error, List, Page, Query, Result, error::quoted, rules::Search};
+use crate::{Card, Error, List, Page, Query, Result, error::quoted, limits, rules::Search};
 
 /// Cards that are taken under the lock at once.
 const STRETCH: usize = 2048;
@@ -16,7 +16,7 @@ impl FileBoard {
     pub(super) fn page(&self, query: &Query) -> Result<Page> {
         let search = Search::new(query)?;
         let after = query.after.as_deref().map(place).transpose()?;
-        let (mut page, mut last) = (Page::default(), None);
+        let (mut page, mut last, mut text) = (Page::default(), None, 0);
         for &list in &search.lists {
             let mut from = match after {
                 Some((earlier, _)) if list < earlier => continue,
@@ -31,11 +31,12 @@ impl FileBoard {
                         .collect())
                 })?;
                 for (rank, card) in stretch.iter().filter(|(_, card)| search.finds(card)) {
-                    if page.cards.len() == search.limit {
+                    if page.cards.len() == search.limit || text >= limits::PAGE_TEXT {
                         page.next = last.map(cursor);
                         return Ok(page);
                     }
                     page.cards.push(Card::clone(card));
+                    text += text_in(card);
                     last = Some((list, *rank));
                 }
                 match stretch.get(STRETCH - 1) {
@@ -46,6 +47,16 @@ impl FileBoard {
         }
         Ok(page)
     }
+}
+
+/// Of the fields that can be long.
+fn text_in(card: &Card) -> usize {
+    let notes = card.notes.iter().map(|it| it.text.len());
+    let results = card.work.iter().flat_map(|it| &it.results);
+    card.body.len()
+        + notes
+            .chain(results.map(|it| it.reason.len()))
+            .sum::<usize>()
 }
 
 fn cursor((list, (Reverse(priority), slot)): (List, Rank)) -> String {

@@ -16,8 +16,6 @@ use crate::{
 
 /// A prompt may be one argument, and Linux takes none over 128 KiB.
 const QUOTE_LIMIT: usize = 96 << 10;
-/// How much of a card's notes is shown, from the newest back.
-const NOTES_LIMIT: usize = 24 << 10;
 
 pub struct Attachment {
     /// If it was withheld, a notice that says so.
@@ -120,32 +118,6 @@ pub fn card_summary(card: &Card) -> String {
     let mut text = format!("Title: {}\nList: {}\n", card.title, card.list);
     if !card.labels.is_empty() {
         text += &format!("Labels: {}\n", card.labels.join(", "));
-    }
-    text
-}
-
-/// All that an agent needs of a card, for [`Engine::attachment`].
-pub fn card_text(card: &Card) -> String {
-    let mut text = card_summary(card) + &format!("Filed by: {}\n", card.origin);
-    for gate in &card.gates {
-        text += &format!("Gate: {gate}\n");
-    }
-    if !card.body.is_empty() {
-        text += &format!("\n{}\n", card.body.trim_end());
-    }
-    let mut length = 0;
-    let left_out = card.notes.iter().rposition(|note| {
-        length += note.text.len();
-        length > NOTES_LIMIT
-    });
-    let left_out = left_out.map_or(0, |newest| newest + 1);
-    if left_out > 0 {
-        text += &format!("\n({left_out} earlier notes are left out.)\n");
-    }
-    for note in &card.notes[left_out..] {
-        // Indented, so that one note cannot pose as another's.
-        let lines = note.text.trim_end().replace('\n', "\n  ");
-        text += &format!("\nNote by {}:\n  {lines}\n", note.by);
     }
     text
 }

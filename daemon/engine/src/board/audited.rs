@@ -101,9 +101,12 @@ impl Board for Audited {
     }
 
     fn edit(&self, id: CardId, edit: Edit, by: &By) -> Result<Card> {
-        Ok(self
-            .log
-            .changed("card_edited", self.inner.edit(id, edit, by)?))
+        let name = if edit.purge {
+            "card_purged"
+        } else {
+            "card_edited"
+        };
+        Ok(self.log.changed(name, self.inner.edit(id, edit, by)?))
     }
 
     fn move_to(&self, id: CardId, to: List, by: &By) -> Result<Card> {

@@ -1,15 +1,12 @@
 //! All that an agent can do to a board: search it, note its own card, and file follow-ups.
 
-use belay_board::{Actor as By, Board, CardId, Draft, Origin, Query};
+use belay_board::{Actor as By, Board, Card, CardId, Draft, Origin, Query};
 use belay_proto::v1::{
     self as pb,
     errand::{FollowUp, Kind, Search},
 };
 
-use super::{
-    attachment::{Reader, card_summary},
-    card_text,
-};
+use super::attachment::{Reader, card_summary};
 use crate::{
     engine::{Actor, Engine},
     error::{Error, Result},
@@ -99,42 +96,56 @@ impl Clerk {
     /// Each card is screened by itself, so that one which is withheld hides no other.
     fn search(&self, engine: &Engine, board: &impl Board, search: Search) -> Result<Vec<String>> {
         let given = |text: String| Some(text).filter(|it| !it.is_empty());
+        let limit = match search.limit {
+            0 => USUAL_MATCHES,
+            limit => limit.min(MOST_MATCHES),
+        } as usize;
+        let wanted = search.query.trim().to_lowercase();
         let mut query = Query {
             lists: Vec::from_iter(given(search.list).map(|it| it.parse()).transpose()?),
             labels: Vec::from_iter(given(search.label)),
             text: search.query,
-            limit: match search.limit {
-                0 => USUAL_MATCHES,
-                limit => limit.min(MOST_MATCHES),
-            } as usize,
+            limit: MOST_MATCHES as usize + 1,
             ..Query::default()
         };
+        // An agent could spell a secret out, a letter at a time, if a card that matches only in
+        // what is redacted were shown, counted, or took another's place.
         let secrets = engine.shown_secrets(&self.reader.workspace.dir)?;
-        let mut page = board.list(&query)?;
-        // Matching what is redacted would let an agent spell a secret out, a letter at a time.
-        query.text = query.text.to_lowercase();
-        page.cards.retain(|card| {
+        let matches = |card: &Card| {
             let mut text = format!("{} {} {}", card.id, card_summary(card), card.body);
             text.extend(card.notes.iter().flat_map(|it| ["\n", &it.text]));
             let shown = secrets.redact_str(&text).to_lowercase();
-            (query.text.split_whitespace()).all(|word| shown.contains(word))
-        });
-        // A card that is asked for by its id may be named by others too.
-        if let Some(at) = (page.cards.iter()).position(|it| it.id.to_string() == query.text.trim())
-        {
-            (page.cards, page.next) = (vec![page.cards.swap_remove(at)], None);
+            wanted.split_whitespace().all(|word| shown.contains(word))
+        };
+        let mut cards = Vec::new();
+        while cards.len() <= MOST_MATCHES as usize {
+            let page = board.list(&query)?;
+            cards.extend(page.cards.into_iter().filter(matches));
+            query.after = page.next;
+            if query.after.is_none() {
+                break;
+            }
         }
-        let is_alone = page.cards.len() == 1;
-        let words = match page.cards.len() {
+        // A card that is asked for by its id may be named by others too.
+        if let Some(at) = cards.iter().position(|it| it.id.to_string() == wanted) {
+            cards = vec![cards.swap_remove(at)];
+        }
+        let words = match cards.len() {
             0 => "No card matches.".into(),
-            count if page.next.is_some() => format!("These are the first {count} matches."),
+            count if count > limit => format!("These are the first {limit} matches."),
             1 => "One card matches.".into(),
             count => format!("{count} cards match. Search for an id to read that card in full."),
         };
+        cards.truncate(limit);
+        let is_alone = cards.len() == 1;
         let mut texts = vec![self.reader.tell(&words)];
-        for card in &page.cards {
+        for card in &cards {
             let text = if is_alone {
-                card_text(card)
+                format!(
+                    "List: {}\n{}",
+                    card.list,
+                    belay_fleet::prompt::attachment(card)
+                )
             } else {
                 card_summary(card)
             };

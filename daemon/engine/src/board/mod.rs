@@ -14,7 +14,6 @@ use std::{
     time::{Duration, Instant},
 };
 
-pub use attachment::card_text;
 use audited::Audited;
 use belay_board::{Board, FileBoard, Wait};
 use clerk::Clerk;

@@ -22,6 +22,14 @@ pub enum Board {
     },
     /// Change a card's text, labels, priority, assignee, dependencies or gates
     Edit(Box<Edit>),
+    /// Erase a card's body, notes and earlier text from the disk, as after pasting a secret
+    Purge {
+        #[command(flatten)]
+        card: Which,
+        /// A new title, if the old one has to go too
+        #[arg(long)]
+        title: Option<String>,
+    },
     /// Move a card to another list. A worker that holds it loses its claim
     Move {
         #[command(flatten)]

@@ -45,6 +45,16 @@ pub async fn dispatch(cx: &mut Context, command: Board) -> Result<Exit> {
         Board::Search { words, selection } => at.list(selection, words.join(" ")).await,
         Board::Show(card) => at.show(&card.id).await,
         Board::Edit(args) => at.edit(*args).await,
+        Board::Purge { card, title } => {
+            let request = EditCardRequest {
+                workspace: workspace.bytes(),
+                id: card.id,
+                title,
+                purge: true,
+                ..Default::default()
+            };
+            at.tell(&client.edit_card(request).await?)
+        }
         Board::Move { card, list } => {
             at.tell(&client.move_card(&workspace, &card.id, &list).await?)
         }

@@ -167,3 +167,18 @@ pub fn history_keeps_its_first_event_and_its_latest<B: Backend>() {
     board.reopen();
     assert_eq!(board.get(id).unwrap().history, history);
 }
+
+pub fn a_page_of_large_cards_ends_early<B: Backend>() {
+    let (board, fit) = (Rig::<B>::new(), limits::PAGE_TEXT / limits::BODY);
+    let large = |n: usize| draft(&n.to_string(), |it| it.body = "x".repeat(limits::BODY));
+    board
+        .add_all((0..=fit).map(large).collect(), &MINE)
+        .unwrap();
+    let first = board.list(&Query::default()).unwrap();
+    assert_eq!(first.cards.len(), fit);
+    let rest = Query {
+        after: first.next,
+        ..Query::default()
+    };
+    assert_eq!(board.list(&rest).unwrap().cards[0].title, fit.to_string());
+}

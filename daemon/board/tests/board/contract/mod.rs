@@ -14,6 +14,7 @@ macro_rules! contract {
                 bounds::an_agent_is_held_to_notes_and_follow_ups,
                 bounds::what_is_too_large_is_refused,
                 bounds::full_notes_stop_neither_a_person_nor_a_release,
+                bounds::a_page_of_large_cards_ends_early,
                 bounds::history_keeps_its_first_event_and_its_latest,
                 cards::a_card_is_tidied_stamped_and_kept,
                 cards::an_open_title_or_a_known_key_gives_that_card,

@@ -57,7 +57,7 @@ fn trellos_githubs_and_asanas_columns_are_known() {
         read(github)[..2],
         ["backlog: Docs @kim =https://forge.example/1", "done: CI"]
     );
-    assert!(read(github)[2].contains("assignee's name"));
+    assert!(read(github)[2].contains("with an assignee: 1;"));
     let asana = "Task ID,Completed At,Name,Section/Column,Notes\n1,2024-05-01,Plan,To do,Why\n2,,Do,To do,\n";
     assert_eq!(read(asana), ["done: Plan 'Why'", "backlog: Do"]);
 }

@@ -1,6 +1,6 @@
 //! Cards and requests, to and from their messages.
 
-use std::{str::FromStr, time::Duration};
+use std::{path::Path, str::FromStr, time::Duration};
 
 use belay_board::{
     Board, Card, CardId, Change, Dependency, Draft, Edit, Event, Filter, List, Origin, Outcome,
@@ -78,7 +78,8 @@ fn work(work: Work) -> pb::CardWork {
         branch: work.branch,
         base: work.base,
         head: work.head,
-        worktree: work.worktree.unwrap_or_default(),
+        // `fleet clean` holds no claim, so it cannot tell the card.
+        worktree: (work.worktree.filter(|it| Path::new(it).exists())).unwrap_or_default(),
         traces: work.traces,
         results: results.collect(),
         pull_request: work.pull_request.unwrap_or_default(),
@@ -163,6 +164,7 @@ pub fn edit(board: &dyn Board, asked: pb::EditCardRequest) -> Result<Edit> {
         remove_dependencies: ids(board, &asked.remove_dependencies)?,
         add_gates: each(&asked.add_gates)?,
         remove_gates: each(&asked.remove_gates)?,
+        purge: asked.purge,
     })
 }
 
