@@ -55,9 +55,14 @@ fn clean_up_takes_only_the_merged_worktree() {
         shop.clean(&["--dry-run"], &cards),
         ["-merged", "dirty", "running"]
     );
-    assert!(gone.exists());
+    let in_gone = |script| shop.host(&format!("cd '{}'; {script}", gone.display()));
+    in_gone("mkdir closed; echo mine >closed/notes.txt; chmod 000 closed");
+    assert_eq!(shop.clean(&[], &[&merged]), ["dirty"]);
+    in_gone("chmod 700 closed; rm -r closed");
     assert_eq!(shop.clean(&[], &cards), ["-merged", "dirty", "running"]);
     assert!(!gone.exists() && busy.exists());
+    let is_shown = |id| shop.ctl(&["board", "show", id]).ok().contains("files/0");
+    assert!(!is_shown(&merged) && is_shown(&dirty));
     assert_eq!(shop.read(kept.join("notes.txt")), "my only copy");
     assert_eq!(
         shop.host(&format!(

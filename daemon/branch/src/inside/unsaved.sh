@@ -11,7 +11,9 @@ git -c core.splitIndex=false update-index -q --ignore-submodules --refresh || tr
 git diff-files --ignore-submodules >"$scratch/changed"
 untouched <"$scratch/changed" >"$scratch/untouched"
 changed=$(grep -vxF -f "$scratch/untouched" "$scratch/changed" | cut -f 2)
-added=$(git ls-files --others --exclude-standard)
+added=$(git ls-files --others --exclude-standard 2>"$scratch/warnings")
+# Git only warns of a directory that it cannot read.
+closed=$(grep 'could not open directory' "$scratch/warnings" || true)
 commits=$(git rev-list -1 --all --not "$tip")
 rm -r "$scratch"
 
@@ -21,3 +23,4 @@ files=$changed${changed:+
 say "changes that are not on its branch, such as to ${files%%
 *}" "$files"
 say "a stash or commits that are not on its branch, such as $commits" "$commits"
+say "a directory that git cannot read" "$closed"
