@@ -20,7 +20,7 @@ const CONFIG: &str = "[commit]\n\tgpgsign = false\n[tag]\n\tgpgsign = false\n\
 const ATTRIBUTES: &str = "* -filter\n";
 
 /// What running a suite leaves behind, in a project that ignores nothing.
-const LITTER: &str = "__pycache__/\n.pytest_cache/\nnode_modules/\n";
+const LITTER: &str = "__pycache__/\n.pytest_cache/\n.venv/\nnode_modules/\n";
 
 #[derive(Clone, Copy)]
 pub struct Checkout<'a> {

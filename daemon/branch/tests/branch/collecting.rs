@@ -17,7 +17,7 @@ fn only_objects_and_the_one_ref_change() {
     world.start();
     let stray = world.agent(
         "git tag v9; git branch main; git config alias.x '!true'; echo two >b; commit mine; echo three >c
-        mkdir 'lent [dir]' __pycache__; touch 'lent [dir]/x' __pycache__/x
+        mkdir 'lent [dir]' __pycache__ .venv; touch 'lent [dir]/x' __pycache__/x .venv/x
         echo stray | git hash-object -w --stdin",
     );
     let head = world.collect(false).unwrap();
