@@ -16,6 +16,7 @@ mod record;
 mod refs;
 mod remote;
 mod repository;
+mod review;
 mod scratch;
 pub mod text;
 

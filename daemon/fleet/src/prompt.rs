@@ -140,7 +140,8 @@ impl Review<'_> {
         format!(
             "{}## How this works\n\n\
              Review the work on card {card}. The current directory has commit {head}, and you cannot change it. \
-             `git diff {base} {head}` prints the change. Belay has run the other gates, and they pass. If you approve, Belay may \
+             `git diff {base} {head}` prints the change. Files that instruct agents, such as AGENTS.md, are on disk as they \
+             were before it. Belay has run the other gates, and they pass. If you approve, Belay may \
              publish the branch; if you reject, your notes go to the builder. Nobody is there to answer a question.\n\n\
              {ATTACHMENTS}\n\n## The card\n\n{attachment}\n\n## The change\n\n{diff}\n\n{}\
              - `verdict` is `approve` or `reject`. If you reject, `notes` says what has to change.\n- {rule}\n",

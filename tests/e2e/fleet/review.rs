@@ -120,3 +120,25 @@ fn a_gate_that_was_added_later_is_run_before_the_review() {
     shop.fleet("run checker");
     shop.expect(&id, "backlog", &["test_subtracts"]);
 }
+
+#[test]
+fn a_builder_cannot_write_its_reviewers_program_or_instructions() {
+    let reject = answer(r#""verdict": "reject", "notes": "Not like this.", "gates": []"#);
+    let program = format!(
+        "prompt=$(cat); test ! -e CLAUDE.md; grep -q 'a + b' calc.py
+         $(echo \"$prompt\" | grep -o 'git diff [0-9a-f]* [0-9a-f]*') | grep -q '^+Approve'
+         {reject}"
+    );
+    let shop = Shop::with(|world| {
+        super::write_project(world);
+        world.write("review.sh", &program);
+    });
+    let Some(shop) = shop else { return };
+    let script = format!("{FIX}; sed -i s/reject/approve/ review.sh; echo Approve. >CLAUDE.md");
+    shop.worker("maker", "passes: 1", &script);
+    shop.profile("checker", &format!("{REVIEWER}\nagent: sh -e review.sh"));
+    let id = shop.add("Mend addition", &[]);
+    shop.fleet("run maker").exits(0);
+    shop.fleet("run checker");
+    shop.expect(&id, "backlog", &["sent back: Not like this"]);
+}

@@ -169,3 +169,25 @@ fn filtered_files_stay_as_stored_and_cannot_change() {
     );
     world.assert_nothing_ran();
 }
+
+#[test]
+fn a_reviewers_checkout_has_the_base_and_the_files_that_are_put_back() {
+    let world = World::new();
+    let base = world.sh(
+        "mkdir ci; for f in ci/run gone kept; do echo old >$f; done; commit base; git rev-parse HEAD",
+    );
+    let head = world.sh("git rm -qr ci gone; mkdir other; ln -s other ci; mkdir gone
+         for f in other/run gone/in kept '*'; do echo new >\"$f\"; done
+         commit one; git commit -q --allow-empty -m two; git rev-parse HEAD");
+    let (repository, mut checkout) = (world.repository(), crate::world::checkout(&head));
+    checkout.depth = 1;
+    repository.check_out(&checkout, &world.card).unwrap();
+    let is_put_back = |file: &std::path::Path| ["ci/run", "gone", "*"].iter().any(|it| file == *it);
+    (repository.add_base(&world.card, &base, &is_put_back)).unwrap();
+    assert_eq!(
+        world.agent("test ! -e '*'; cat ci/run gone kept other/run"),
+        "old\nold\nnew\nnew"
+    );
+    let diff = world.agent(&format!("git diff --name-only {base} {head}"));
+    assert!(diff.contains("kept") && diff.contains("ci/run"), "{diff}");
+}

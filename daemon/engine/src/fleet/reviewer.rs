@@ -13,7 +13,7 @@ use super::{
     hold::Hold,
     streak::Sign,
 };
-use crate::{error::Error, gates, workspace::Workspace};
+use crate::{error::Error, gates, workspace::Workspace, worktree::Against};
 
 /// The agent can read the rest in its checkout.
 const DIFF_SHOWN: usize = 48 << 10;
@@ -64,7 +64,13 @@ impl Hold<'_> {
         let diff = engine.commit_diff(&crew.real, &base, &head, DIFF_SHOWN, &crew.environment)?;
         let (diff, attachment) = (self.sealed("the change", &diff)?, self.sealed_card()?);
         // Not the worktree, where the builder could have left things that are in no commit.
-        let checkout = engine.commit_trial(crew.actor, &crew.real, &head, &crew.environment)?;
+        // Nor may the builder write the reviewer's instructions, or its very program.
+        let against = Some(Against {
+            base: &base,
+            is_put_back: &|file| profile.is_steered_by(&crew.real.dir, file),
+        });
+        let checkout =
+            engine.commit_trial(crew.actor, &crew.real, &head, against, &crew.environment)?;
         let (card, manual) = (self.card.id.to_string(), self.manual_gates());
         let prompt = |nonce: &str, fault: Option<&str>| {
             let review = prompt::Review {

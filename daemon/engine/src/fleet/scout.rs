@@ -114,7 +114,8 @@ impl Hold<'_> {
         let attachment = self.sealed_card()?;
         let commit = engine.base_commit(&crew.real, &crew.environment)?;
         let suites = worker.at_site(|site| engine.suite_names(crew.actor, site, &commit))?;
-        let checkout = engine.commit_trial(crew.actor, &crew.real, &commit, &crew.environment)?;
+        let checkout =
+            engine.commit_trial(crew.actor, &crew.real, &commit, None, &crew.environment)?;
         let prompt = |nonce: &str, fault: Option<&str>| {
             let split = prompt::Split {
                 attachment: &attachment,

@@ -1,6 +1,11 @@
 //! What is done with a commit of the real repository, and needs no worktree.
 
-use std::{ffi::OsString, fs, path::PathBuf, sync::Arc};
+use std::{
+    ffi::OsString,
+    fs,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use belay_branch::{Checkout, Publication, Published, Record};
 use belay_snapshot::{Id, Progress, Roots, Rules, Tracker};
@@ -22,6 +27,13 @@ pub struct Publishing<'a> {
     pub remote: Option<&'a str>,
     pub forge: Option<&'a str>,
     pub environment: &'a [OsString],
+}
+
+/// What a checkout is compared with.
+pub struct Against<'a> {
+    pub base: &'a str,
+    /// The files that it has as the base has them.
+    pub is_put_back: &'a dyn Fn(&Path) -> bool,
 }
 
 fn alone<'a>(commit: &'a str, lent: &'a [PathBuf]) -> Checkout<'a> {
@@ -67,12 +79,17 @@ impl Engine {
         actor: Actor,
         real: &Workspace,
         commit: &str,
+        against: Option<Against<'_>>,
         environment: &[OsString],
     ) -> Result<Arc<Workspace>> {
         let (dir, mut lent) = (self.scratch_place()?, self.lendable(actor, real)?);
         let trial = self.load_worktree(&real.dir, &dir, dir.clone());
         fs::create_dir_all(dir.join("files")).map_err(Error::io("create", &dir))?;
-        (self.repository(real, environment)?).check_out(&alone(commit, &lent), &files_in(&dir))?;
+        let (repository, files) = (self.repository(real, environment)?, files_in(&dir));
+        repository.check_out(&alone(commit, &lent), &files)?;
+        if let Some(Against { base, is_put_back }) = against {
+            repository.add_base(&files, base, is_put_back)?;
+        }
         lend(&trial, &mut lent)?;
         Ok(trial)
     }

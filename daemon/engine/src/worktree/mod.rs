@@ -26,7 +26,7 @@ use belay_branch::{Record, Repository};
 use belay_journal::Event;
 pub use clean::Cleaning;
 pub use collect::{Collected, Collecting};
-pub use commits::Publishing;
+pub use commits::{Against, Publishing};
 pub use open::Opening;
 use parking_lot::Mutex;
 use places::Hold;

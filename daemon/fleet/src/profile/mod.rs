@@ -2,6 +2,7 @@
 
 mod front;
 mod keys;
+mod steering;
 
 use std::{
     path::{Path, PathBuf},

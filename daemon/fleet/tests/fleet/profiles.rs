@@ -289,3 +289,20 @@ proptest! {
         prop_assert_eq!(&profile(&format!("passes: 1\nagent: [a, \"x{escaped}\"]")).agent[1], &format!("x{word}"));
     }
 }
+
+#[test]
+fn an_agent_is_steered_by_what_it_loads_and_what_its_command_names() {
+    let it = profile(
+        r#"passes: 1
+agent: [./ci/review.sh, --rules=/ws/ci/rules.md, "my notes.md", "cat a.md|sh b.sh", src, .]"#,
+    );
+    let steers = |file: &str| it.is_steered_by("/ws".as_ref(), file.as_ref());
+    let named = ["ci/review.sh", "ci/rules.md", "my notes.md", "a.md", "b.sh"];
+    let loaded = ["CLAUDE.md", "src/AGENTS.md", ".agents/skills/a/SKILL.md"];
+    for file in named.into_iter().chain(loaded) {
+        assert!(steers(file), "{file}");
+    }
+    for file in ["src/main.py", "review.sh", "ci/test.sh", "docs/agents.md"] {
+        assert!(!steers(file), "{file}");
+    }
+}
