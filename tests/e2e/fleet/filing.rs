@@ -76,3 +76,24 @@ fn each_clause_of_a_request_has_a_card_or_is_a_gap() {
     let lines = [line("card", halve, "Halve"), line("GAP", gap, "Be popular")];
     shop.expect(&request, "done", &[&lines[0], &lines[1]]);
 }
+
+#[test]
+fn the_cards_of_a_request_take_its_place_among_dependencies() {
+    let Some(shop) = Shop::new() else { return };
+    let split = answer(
+        r#""cards": [{"title": "Add halving", "body": "Halving."}], "clauses": [{"text": "Halve", "card": 1}]"#,
+    );
+    shop.worker("lookout", "role: scout\npasses: 1", &split);
+    let before = shop.add("Lay the ground", &[]);
+    let request = shop.add("Halve", &["--label", "request", "--depends-on", &before]);
+    let after = shop.add("Use halves", &["--depends-on", &request]);
+    shop.ctl(&["board", "move", &before, "done"]).ok();
+    shop.fleet("run lookout").exits(0);
+
+    let part = shop.card(&shop.add("Add halving", &[]));
+    assert_eq!(part["dependencies"], json!([before]));
+    assert_eq!(
+        shop.card(&after)["dependencies"],
+        json!([request, part["id"]])
+    );
+}

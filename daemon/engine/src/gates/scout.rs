@@ -1,6 +1,8 @@
 //! The cards that a scout files: for suites that fail, and for the clauses of a request.
 
-use belay_board::{Board, Card, Dependency, Draft, Gate, List, Origin, limits};
+use belay_board::{
+    Added, Board, Card, CardId, Dependency, Draft, Edit, Gate, List, Origin, limits,
+};
 use belay_fleet::answer::{Cover, Split};
 use belay_secrets::Secrets;
 use belay_suites::Standing;
@@ -131,6 +133,10 @@ pub fn file_split(
         last.gates.extend(unmet);
         last.dependencies = (0..others.len()).map(Dependency::Draft).collect();
     }
+    // Those are done, but their branches have to be beneath these cards' too.
+    for draft in &mut drafts {
+        (draft.dependencies).extend(request.dependencies.iter().copied().map(Dependency::Card));
+    }
     let mut covers = Vec::new();
     for clause in &split.clauses {
         covers.push(match &clause.cover {
@@ -151,6 +157,7 @@ pub fn file_split(
         parent: Some(id),
     };
     let added = board.add_all(drafts, &origin)?;
+    hand_on_dependants(board, id, &added, worker)?;
     let gaps = added.len() - split.cards.len();
     let lines = (split.clauses.iter().zip(covers)).map(|(clause, (kind, index))| {
         let (card, text) = (added[index].card.id, line(secrets, &clause.text));
@@ -160,4 +167,29 @@ pub fn file_split(
     let clauses = split.clauses.len();
     let summary = |new| format!("clauses: {clauses}, gaps: {gaps}, new cards: {new}{lines}");
     Ok(Filed::new(&added, summary))
+}
+
+/// A request is done once it is split, but what waited for it waits for the work.
+fn hand_on_dependants(
+    board: &dyn Board,
+    request: CardId,
+    added: &[Added],
+    worker: &str,
+) -> Result<()> {
+    let by = belay_board::Actor::worker(worker);
+    let waits = |it: &Card| it.list != List::Done && it.dependencies.contains(&request);
+    for card in board.all()?.into_iter().filter(waits) {
+        for part in added.iter().map(|it| &it.card) {
+            let edit = Edit {
+                add_dependencies: vec![part.id],
+                ..Edit::default()
+            };
+            // A card that was open already may be this one, or come after it.
+            match board.edit(card.id, edit, &by) {
+                Err(belay_board::Error::Refused(_)) | Ok(_) => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+    }
+    Ok(())
 }
