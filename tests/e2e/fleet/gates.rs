@@ -268,3 +268,16 @@ fn feedback_passes_the_content_guard_and_holds_no_secret() {
     );
     shop.attempt_with("passes: 2", &[], &script).is_in("review");
 }
+
+#[test]
+fn a_gates_new_test_that_needs_no_change_is_pointed_out() {
+    let Some(shop) = Shop::new() else { return };
+    let attempt = |body| {
+        let script = format!("{FIX}; {}", new_test("test_zero", body));
+        (shop.attempt(&["unittest::test_zero"], &script)).is_in("review")
+    };
+    let warning = "passes on the base's code too";
+    attempt("self.assertEqual(add(0, 0), 0)").notes(warning);
+    let sound = attempt("self.assertEqual(add(0, 1), 1)").card;
+    assert!(!sound["notes"].to_string().contains(warning), "{sound:#}");
+}

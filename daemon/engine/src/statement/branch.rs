@@ -68,6 +68,13 @@ impl Exam<'_> {
         (self.run_mixed(suite, "original_tests", self.subject.last, &edits, test)).map(Some)
     }
 
+    /// One of the final tests on the original code. `None` if no file of tests has changed.
+    pub fn run_final_test(&self, suite: &Suite, test: &str) -> Result<Option<SuiteRun>> {
+        let (edits, first) = (self.work.final_tests()?, self.subject.first);
+        let run = || self.run_mixed(suite, "final_tests", first, &edits, Some(test));
+        (!edits.is_empty()).then(run).transpose()
+    }
+
     /// Adds the edits that bring back the directories above a path of the first snapshot's.
     pub fn restore_parents(&self, edits: &mut Edits, tree_path: &[u8]) -> Result<()> {
         self.work.restore_parents(edits, tree_path)

@@ -228,6 +228,20 @@ impl<'a> Work<'a> {
         Ok(edits)
     }
 
+    /// The edits that give the first snapshot the last one's files of tests.
+    pub(super) fn final_tests(&self) -> Result<Edits> {
+        let mut edits = Edits::new();
+        for (file, pair) in self.named() {
+            if matches!(role(file), Role::Test | Role::Golden) && pair.new.is_some() {
+                for dir in path::ancestors(&pair.path) {
+                    edits.insert(dir.into(), self.store.lookup(self.last, dir)?);
+                }
+                edits.insert(pair.path.clone(), pair.new.clone());
+            }
+        }
+        Ok(edits)
+    }
+
     fn splice(&self, edits: &mut Edits, pair: &Pair, old: &[u8], new: &[u8]) -> Result<()> {
         let both = InlineTests::find(new).zip(InlineTests::find(old));
         if let Some(spliced) = both

@@ -120,7 +120,14 @@ pub(super) fn judge(bench: &Bench<'_>, gates: &[Gate], sheet: &mut Sheet<'_>) ->
         for &test in asked.tests.iter().filter(|_| !is_excused) {
             let gate = gate(&asked.suite, test);
             match series.verdict(bench, test)? {
-                Verdict::Passed(reason) => sheet.pass(gate, reason),
+                Verdict::Passed(reason) => {
+                    if let Some(test) = test
+                        && series.is_idle(bench, test)?
+                    {
+                        sheet.note(format!("WARN `{gate}` is new, and passes on the base's code too, so it does not show that anything was changed"));
+                    }
+                    sheet.pass(gate, reason);
+                }
                 Verdict::Failed(reason, evidence) => sheet.fail(gate, reason, evidence),
                 Verdict::CannotRun(reason) => sheet.cannot_run(gate, reason),
             }

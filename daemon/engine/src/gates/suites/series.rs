@@ -122,6 +122,17 @@ impl Series {
         })
     }
 
+    /// Whether `test` is new, and would have passed before: an empty one meets a gate too.
+    pub fn is_idle(&self, bench: &Bench<'_>, test: &str) -> Result<bool> {
+        let mut before = self.base.tests.clone();
+        before.narrow(test);
+        if before.passed + before.failed > 0 {
+            return Ok(false);
+        }
+        let run = bench.exam.run_final_test(&self.head.suite, test)?;
+        Ok(run.is_some_and(|it| it.result == Standing::Passed && it.tests.passed > 0))
+    }
+
     /// The test's part of the whole run, or where that cannot tell, a run of its own.
     fn narrowed(&self, bench: &Bench<'_>, test: &str) -> Result<SuiteRun> {
         let mut part = self.head.clone();
