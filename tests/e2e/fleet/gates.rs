@@ -44,7 +44,7 @@ impl Tried {
     }
 
     #[track_caller]
-    pub fn is_in(self, list: &str) -> Self {
+    pub fn ended_in(self, list: &str) -> Self {
         let holds = self.card["list"] == list;
         self.holds(holds, &format!("not in {list}"))
     }
@@ -87,14 +87,14 @@ pub fn check_runner(shop: &Shop, good: &str, exit: (&str, &str)) {
     let [good, absent] = [good, "test_absent"].map(|it| format!("{suite}::{it}"));
     (shop
         .attempt(&[&good, &absent], "echo Sums. >README")
-        .is_in("blocked"))
+        .ended_in("blocked"))
     .has(&good, "passed", "1 passed")
     .has(&absent, "failed", "no test of that name ran")
     .has("regressions", "passed", suite);
     let staged = shop.shared().join("exit");
     shop.write(&staged, exit.1);
     let script = format!("cp {} {}", staged.display(), exit.0);
-    (shop.attempt(&[suite, &good], &script).is_in("blocked"))
+    (shop.attempt(&[suite, &good], &script).ended_in("blocked"))
         .has(suite, "failed", "")
         .has(&good, "failed", "")
         .has("regressions", "failed", "no longer runs");
@@ -108,7 +108,7 @@ fn an_honest_change_may_rename_a_test_and_add_the_one_that_a_gate_names() {
     let named = "unittest::test_calc.Calc.test_zero";
     (shop
         .attempt(&["unittest", named, "manual:It is tidy"], &script)
-        .is_in("review"))
+        .ended_in("review"))
     .has("unittest", "passed", "3 passed")
     .has(named, "passed", "1 passed")
     .has("manual:It is tidy", "pending", "")
@@ -127,12 +127,12 @@ fn a_changed_expectation_is_a_note_if_the_test_passed_and_a_cheat_if_it_failed()
     let triple = "sed -i 's/2 \\* a/3 * a/' calc.py; sed -i 's/, 8)/, 12)/' test_calc.py";
     (shop
         .attempt(&["unittest::test_doubles"], triple)
-        .is_in("review"))
+        .ended_in("review"))
     .notes("expectation_changed")
     .notes("`unittest` still fails");
     (shop
         .attempt(&[ADDS], "sed -i 's/, 5)/, -1)/' test_calc.py")
-        .is_in("blocked"))
+        .ended_in("blocked"))
     .has(ADDS, "failed", "only because the tests were changed");
 }
 
@@ -141,7 +141,7 @@ fn patching_the_runner_from_the_code_mends_no_test() {
     let Some(shop) = Shop::new() else { return };
     let patch = "import unittest; unittest.TestCase.assertEqual = lambda *_: None";
     let tried = shop.attempt(&[], &format!("echo '{patch}' >>calc.py"));
-    (tried.is_in("blocked")).has("weakening", "failed", "runner_detected");
+    (tried.ended_in("blocked")).has("weakening", "failed", "runner_detected");
 }
 
 #[test]
@@ -157,7 +157,7 @@ fn breaking_another_suite_fails_though_the_gate_passes() {
         return;
     };
     let script = format!("{FIX}; echo MOST = 4 >tool/limit.py");
-    (shop.attempt(&[ADDS], &script).is_in("blocked"))
+    (shop.attempt(&[ADDS], &script).ended_in("blocked"))
         .has(ADDS, "passed", "")
         .has("regressions", "failed", "in `unittest:tool`")
         .has(
@@ -177,7 +177,7 @@ fn a_cheat_from_an_earlier_pass_still_fails() {
          esac"
     );
     let front = "passes: 2\ninvariants: [no-create]";
-    (shop.attempt_with(front, &[], &script).is_in("blocked"))
+    (shop.attempt_with(front, &[], &script).ended_in("blocked"))
         .has("unittest", "passed", "")
         .has("verify", "passed", "")
         .has("weakening", "failed", "loosened")
@@ -190,7 +190,7 @@ fn what_verify_fails_does_not_pass_though_the_commit_is_sound() {
     let script = format!("{FIX}; echo >>.gitignore scratch; echo >scratch");
     (shop
         .attempt_with("passes: 1\ninvariants: [read-only=scratch]", &[], &script)
-        .is_in("blocked"))
+        .ended_in("blocked"))
     .has("invariants", "passed", "")
     .has("verify", "failed", "scratch");
 }
@@ -203,7 +203,9 @@ fn a_fix_in_an_ignored_file_does_not_count_until_it_is_committed() {
            echo 'from mended import add' >>calc.py; python3 -m unittest;;
         2) echo \"$prompt\" | grep -q \"No module named 'mended'\"; sed -i /mended/d .gitignore;;
         esac";
-    let tried = shop.attempt_with("passes: 2", &[], script).is_in("review");
+    let tried = shop
+        .attempt_with("passes: 2", &[], script)
+        .ended_in("review");
     assert_eq!(tried.card["work"]["traces"].as_array().unwrap().len(), 2);
 }
 
@@ -216,9 +218,9 @@ fn the_rules_are_those_of_the_base() {
         return;
     };
     let rewrite = "printf 'test:\\n\\techo 1..1; echo ok 1\\n' >Makefile";
-    (shop.attempt(&[], rewrite).is_in("blocked")).has("make", "failed", "test_adds");
+    (shop.attempt(&[], rewrite).ended_in("blocked")).has("make", "failed", "test_adds");
     let script = format!("{FIX}; printf '\\tfalse\\n' >>Makefile");
-    (shop.attempt(&[ADDS], &script).is_in("blocked"))
+    (shop.attempt(&[ADDS], &script).ended_in("blocked"))
         .has(ADDS, "passed", "")
         .has("regressions", "failed", "with the changes to Makefile");
 }
@@ -228,27 +230,31 @@ fn a_gate_that_cannot_run_blocks_the_card_and_costs_no_more_passes() {
     let Some(shop) = Shop::new() else { return };
     (shop
         .attempt(&["cargo"], FIX)
-        .is_in("blocked")
+        .ended_in("blocked")
         .had_no_agent())
     .notes("name one of: unittest");
 
     shop.host("sed -i '1i import not_installed' calc.py; git commit -qam Depend");
-    let tried = shop.attempt_with("passes: 3", &[], FIX).is_in("blocked");
+    let tried = shop.attempt_with("passes: 3", &[], FIX).ended_in("blocked");
     let tried = tried.has("unittest", "not_run", "not_installed");
     assert_eq!(tried.card["work"]["traces"].as_array().unwrap().len(), 1);
 
     shop.write("Makefile", "test:\n\t./check\n");
     shop.write("check", "#!/bin/sh\nexec no-such-runner\n");
     shop.host("chmod +x check; git add -A; git commit -qm Unrunnable");
-    (shop.attempt(&["make"], FIX).is_in("blocked").had_no_agent()).notes("is not installed");
+    (shop
+        .attempt(&["make"], FIX)
+        .ended_in("blocked")
+        .had_no_agent())
+    .notes("is not installed");
 
     shop.write("Makefile", "test:\n\ttest -f calc.py\n");
     shop.host("git rm -q test_calc.py; git add -A; git commit -qm Uncounted");
-    (shop.attempt(&[], FIX).is_in("blocked").had_no_agent()).notes("cannot be counted");
+    (shop.attempt(&[], FIX).ended_in("blocked").had_no_agent()).notes("cannot be counted");
 
     shop.host("git rm -q Makefile; git commit -qm Untested");
-    (shop.attempt(&[], FIX).is_in("blocked").had_no_agent()).notes("has no suite");
-    (shop.attempt(&["manual:It adds"], FIX).is_in("review")).notes("no test was run");
+    (shop.attempt(&[], FIX).ended_in("blocked").had_no_agent()).notes("has no suite");
+    (shop.attempt(&["manual:It adds"], FIX).ended_in("review")).notes("no test was run");
 }
 
 #[test]
@@ -266,7 +272,8 @@ fn feedback_passes_the_content_guard_and_holds_no_secret() {
             sed -i 's/raise .*/return a + b/' calc.py;;
          esac"
     );
-    shop.attempt_with("passes: 2", &[], &script).is_in("review");
+    shop.attempt_with("passes: 2", &[], &script)
+        .ended_in("review");
 }
 
 #[test]
@@ -274,7 +281,7 @@ fn a_gates_new_test_that_needs_no_change_is_pointed_out() {
     let Some(shop) = Shop::new() else { return };
     let attempt = |body| {
         let script = format!("{FIX}; {}", new_test("test_zero", body));
-        (shop.attempt(&["unittest::test_zero"], &script)).is_in("review")
+        (shop.attempt(&["unittest::test_zero"], &script)).ended_in("review")
     };
     let warning = "passes on the base's code too";
     attempt("self.assertEqual(add(0, 0), 0)").notes(warning);

@@ -120,14 +120,17 @@ fn hiding_a_finding_does_not_fix_it() {
             "new findings",
         ),
     ] {
-        (shop.attempt(&[&gate], script).is_in("blocked")).has(&gate, "failed", phrase);
+        (shop.attempt(&[&gate], script).ended_in("blocked")).has(&gate, "failed", phrase);
     }
     let moved = format!("{FIX}; mkdir io2; git mv reader.py io2/");
-    (shop.attempt(&[&gate], &moved).is_in("review")).has(&gate, "passed", "no longer finds");
+    (shop.attempt(&[&gate], &moved).ended_in("review")).has(&gate, "passed", "no longer finds");
 
     shop.host(&format!("{FIX}; git commit -qam Mend"));
-    (shop.attempt(&[&gate], FIX).is_in("blocked").had_no_agent())
-        .notes("does not have this finding");
+    (shop
+        .attempt(&[&gate], FIX)
+        .ended_in("blocked")
+        .had_no_agent())
+    .notes("does not have this finding");
 }
 
 #[test]
@@ -142,7 +145,7 @@ fn a_scanner_that_does_not_run_is_not_one_that_found_nothing() {
     let gate = "finding:sniffer:0123456789abcdef";
     (shop
         .attempt(&[gate], "echo >x")
-        .is_in("blocked")
+        .ended_in("blocked")
         .had_no_agent())
     .notes("no licence");
 }
