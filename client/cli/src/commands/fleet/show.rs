@@ -47,6 +47,7 @@ pub fn report(cx: &mut Context, workers: &[Worker]) -> Result<()> {
             ),
             it.reason.clone(),
             it.next_unix_ms
+                .filter(|_| it.state() != WorkerState::Paused)
                 .map_or(String::new(), |at| format!("next at {}", text::time(at))),
         ];
         let tally = [
