@@ -81,6 +81,11 @@ impl Error {
         }
     }
 
+    /// With its remedy, on one line of a log or a card.
+    pub fn explained(&self) -> String {
+        (self.hint()).map_or_else(|| self.to_string(), |hint| format!("{self}; {hint}"))
+    }
+
     /// What the user can do about it.
     pub fn hint(&self) -> Option<String> {
         const STORAGE: &str =

@@ -21,6 +21,7 @@ pub struct Attachment {
     /// If it was withheld, a notice that says so.
     pub text: String,
     /// Why, as an identifier such as `prompt_injection`.
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
     pub withheld: Option<String>,
 }
 

@@ -10,12 +10,11 @@ use super::{
     counted,
     fate::{Fate, Halt},
     hold::Hold,
-    short,
     streak::Sign,
 };
 use crate::{
     error::{Error, Result},
-    gates::{self, Candidate, Judged},
+    gates::{self, Candidate, Judged, short},
     worktree::{Collected, Collecting, Opening, Worktree},
 };
 

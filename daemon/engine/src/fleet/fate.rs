@@ -2,7 +2,7 @@
 
 use belay_board::{List, Outcome};
 
-use super::{explained, streak::Sign};
+use super::streak::Sign;
 use crate::error::Error;
 
 /// What becomes of a card.
@@ -64,7 +64,7 @@ impl Halt {
     pub fn lasting(error: Error) -> Self {
         match error {
             Error::Cancelled | Error::Stopping | Error::Busy => error.into(),
-            _ => Fate::blocked(Sign::Blocked, explained(&error)).into(),
+            _ => Fate::blocked(Sign::Blocked, error.explained()).into(),
         }
     }
 }

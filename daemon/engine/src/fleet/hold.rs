@@ -10,7 +10,6 @@ use belay_proto::v1 as pb;
 use super::{
     Report, Stop,
     budget::Budget,
-    explained,
     fate::{Fate, Halt},
     streak::Sign,
     worker::Worker,
@@ -65,7 +64,7 @@ impl Worker {
 
     fn fate_after(&self, error: &Error) -> Fate {
         let Some(how) = self.with(|it| it.stop.filter(|_| it.is_interrupted())) else {
-            return Fate::failed(explained(error));
+            return Fate::failed(error.explained());
         };
         let outcome = match how {
             Stop::Abandoned => Outcome::Failed,

@@ -197,18 +197,9 @@ impl Engine {
     }
 }
 
-/// An error and its remedy, for a log or a card.
-fn explained(error: &Error) -> String {
-    (error.hint()).map_or_else(|| error.to_string(), |hint| format!("{error}; {hint}"))
-}
-
 fn counted(count: impl Into<u64>, noun: &str) -> String {
     match count.into() {
         1 => format!("1 {noun}"),
         count => format!("{count} {noun}s"),
     }
-}
-
-fn short(commit: &str) -> &str {
-    commit.get(..12).unwrap_or(commit)
 }

@@ -5,14 +5,16 @@ use belay_fleet::{Role, Success, answer, prompt};
 use belay_proto::v1::CrewMode;
 
 use super::{
-    Report, commits, explained,
+    Report, commits,
     fate::{Fate, Halt},
     hold::Hold,
-    short,
     streak::Sign,
     worker::Worker,
 };
-use crate::error::{Error, Result};
+use crate::{
+    error::{Error, Result},
+    gates::short,
+};
 
 pub(super) struct Surveys<'a> {
     worker: &'a Worker,
@@ -49,7 +51,7 @@ impl<'a> Surveys<'a> {
         if Self::are_made_by(worker) && worker.with(|it| std::mem::take(&mut it.is_behind)) {
             match worker.engine.base_commit(&crew.real, &crew.environment) {
                 Ok(commit) => self.due = Some(commit).filter(|it| Some(it) != self.last.as_ref()),
-                Err(error) => worker.note(&explained(&error)),
+                Err(error) => worker.note(&error.explained()),
             }
         }
         self.due.is_some()
@@ -91,7 +93,7 @@ impl<'a> Surveys<'a> {
                 let trouble = format!(
                     "it could not look at {}: {}",
                     short(&commit),
-                    explained(&error)
+                    error.explained()
                 );
                 worker.note(self.trouble.insert(trouble));
                 // A schedule tries again. Otherwise only a new commit does, not every move of a ref.

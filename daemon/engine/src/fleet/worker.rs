@@ -13,7 +13,7 @@ use belay_supervisor::log::Kind;
 use parking_lot::MutexGuard;
 
 use super::{
-    Crew, explained,
+    Crew,
     roster::{Entry, Roster},
     scout::Surveys,
     turns::Turn,
@@ -128,7 +128,7 @@ impl Worker {
     pub fn live(self) {
         match catch_unwind(AssertUnwindSafe(|| self.work())) {
             Ok(Ok(why)) => self.end(WorkerState::Stopped, why.into()),
-            Ok(Err(error)) => self.end(WorkerState::Failed, explained(&error)),
+            Ok(Err(error)) => self.end(WorkerState::Failed, error.explained()),
             Err(_) => self.end(
                 WorkerState::Failed,
                 "it met a bug in Belay; see belayd.log".into(),

@@ -30,6 +30,6 @@ pub(super) fn title(secrets: &Secrets, text: &str) -> String {
     whole.chars().take(limits::TITLE).collect()
 }
 
-pub(super) fn short(commit: &str) -> &str {
+pub fn short(commit: &str) -> &str {
     commit.get(..12).unwrap_or(commit)
 }

@@ -14,7 +14,7 @@ use std::{ffi::OsString, sync::Arc};
 
 use belay_board::{Gate, GateResult, GateStatus};
 use belay_journal::Event;
-pub use filing::Filed;
+pub use filing::{Filed, short};
 pub use known::KnownRuns;
 pub use scout::file_split;
 use sheet::Sheet;
@@ -98,7 +98,7 @@ impl Engine {
         let ran = ran.and_then(|()| self.verify_pass(actor, site, candidate, &mut sheet));
         self.check_not_cut_off(site)?;
         if let Err(error) = ran {
-            sheet.cannot_run(sheet::check("gates"), explained(&error));
+            sheet.cannot_run(sheet::check("gates"), error.explained());
         }
         let judged = sheet.close(candidate.gates, &*self.shown_secrets(&site.real.dir)?);
 
@@ -173,12 +173,5 @@ impl Engine {
             true => Err(Error::Stopping),
             false => site.remote.check(),
         }
-    }
-}
-
-fn explained(error: &Error) -> String {
-    match error.hint() {
-        Some(hint) => format!("{error}; {hint}"),
-        None => error.to_string(),
     }
 }

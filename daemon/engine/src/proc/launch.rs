@@ -203,10 +203,7 @@ impl From<Error> for End {
             Error::Sandbox(error) if error.is_usage() => Event::Refused,
             _ => Event::Crashed,
         };
-        let hint = error
-            .hint()
-            .map_or_else(String::new, |it| format!("; {it}"));
-        Self::new(event, format!("{error}{hint}"))
+        Self::new(event, error.explained())
     }
 }
 

@@ -15,7 +15,7 @@ use belay_weakening::{Role, role};
 use bstr::ByteSlice;
 use scan::tree_path;
 
-use super::{Bench, explained, sheet::Sheet};
+use super::{Bench, sheet::Sheet};
 use crate::{error::Result, statement::relative};
 
 /// A finding, as a scan of the base has it.
@@ -30,7 +30,7 @@ impl Bench<'_> {
     fn target(&self, name: &str, fingerprint: &str) -> Result<Result<Target, String>> {
         let scanner = match self.engine.scanner(self.site.real, name) {
             Ok(scanner) => scanner,
-            Err(error) => return Ok(Err(explained(&error))),
+            Err(error) => return Ok(Err(error.explained())),
         };
         let target = |base: Arc<Scan>| {
             let mut findings = base.findings.iter();
