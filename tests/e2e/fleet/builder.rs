@@ -64,8 +64,9 @@ fn work_that_the_agent_did_not_finish_is_kept_and_not_judged() {
 #[test]
 fn work_that_the_gates_have_doubts_about_is_not_done_unreviewed() {
     let Some(shop) = Shop::new() else { return };
-    let cheat = "echo 'import unittest; unittest.TestCase.assertEqual = lambda *a: None' >>calc.py";
-    shop.worker("maker", "passes: 1\nsuccess: done", cheat);
+    let doubtful =
+        format!("{FIX}; sed -i 's/2 [*] a/3 * a/' calc.py; sed -i 's/, 8)/, 12)/' test_calc.py");
+    shop.worker("maker", "passes: 1\nsuccess: done", &doubtful);
     let id = shop.add("Mend addition", &[]);
     shop.fleet("run maker").exits(0);
     shop.expect(&id, "review", &["WARN"]);
