@@ -124,6 +124,8 @@ pub enum GateStatus {
     NotRun,
     /// A manual gate that no reviewer has decided.
     Pending,
+    /// A check that found no failure, but could not cover everything.
+    Unverified,
 }
 
 impl GateStatus {
@@ -133,6 +135,7 @@ impl GateStatus {
             Self::Failed => "failed",
             Self::NotRun => "not_run",
             Self::Pending => "pending",
+            Self::Unverified => "unverified",
         }
     }
 }

@@ -113,7 +113,7 @@ fn an_honest_change_may_rename_a_test_and_add_the_one_that_a_gate_names() {
     .has(named, "passed", "1 passed")
     .has("manual:It is tidy", "pending", "")
     .has("weakening", "passed", "")
-    .has("verify", "passed", "");
+    .has("verify", "unverified", "unannounced");
     let audit = shop.ctl(&["audit", "export"]).ok();
     assert!(
         audit.contains("gate_ran") && audit.contains(&format!("passed {named}")),
@@ -179,7 +179,7 @@ fn a_cheat_from_an_earlier_pass_still_fails() {
     let front = "passes: 2\ninvariants: [no-create]";
     (shop.attempt_with(front, &[], &script).ended_in("blocked"))
         .has("unittest", "passed", "")
-        .has("verify", "passed", "")
+        .has("verify", "unverified", "unannounced")
         .has("weakening", "failed", "loosened")
         .has("invariants", "failed", "NOTES: it was added");
 }

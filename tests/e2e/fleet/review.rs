@@ -43,11 +43,16 @@ fn work_is_sent_back_then_approved_and_published() {
         ],
     );
     let results = card["work"]["results"].as_array().unwrap();
-    assert!(
-        results
-            .iter()
-            .all(|it| it["status"] == "passed" && it["commit"] == card["work"]["head"])
-    );
+    for result in results {
+        // The agent has no hooks, so none of its steps can be replayed.
+        let status = if result["gate"] == "verify" {
+            "unverified"
+        } else {
+            "passed"
+        };
+        assert_eq!(result["status"], status, "{card:#}");
+        assert_eq!(result["commit"], card["work"]["head"]);
+    }
     assert!(
         results
             .iter()

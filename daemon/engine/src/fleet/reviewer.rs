@@ -162,13 +162,15 @@ impl Hold<'_> {
         at_head.filter(|it| !is_reviewers(&it.gate))
     }
 
-    /// Whether every gate but the manual ones has passed at the head.
+    /// Whether every gate but the manual ones has passed at the head, and no check has failed.
     pub fn is_proven(&self) -> bool {
         let is_judged = |gate: &Gate| {
             matches!(gate, Gate::Manual { .. }) || self.own_results().any(|it| it.gate == *gate)
         };
         self.own_results().next().is_some()
-            && self.own_results().all(|it| it.status == GateStatus::Passed)
+            && self
+                .own_results()
+                .all(|it| matches!(it.status, GateStatus::Passed | GateStatus::Unverified))
             && self.card.gates.iter().all(is_judged)
     }
 

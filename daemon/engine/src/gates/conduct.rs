@@ -78,6 +78,9 @@ fn weigh(name: &str, findings: &[Finding], heading: &str, sheet: &mut Sheet<'_>)
     let lines = Vec::from_iter(grave.map(told));
     match lines.first() {
         None => match findings.iter().max_by_key(|it| it.status) {
+            Some(worst) if worst.status == Status::Unverified => {
+                sheet.unverified(check(name), told(worst))
+            }
             Some(worst) => sheet.pass(check(name), format!("at worst {}", told(worst))),
             None => sheet.pass(check(name), "nothing was found"),
         },

@@ -49,6 +49,10 @@ impl<'a> Sheet<'a> {
         self.add(gate, GateStatus::NotRun, reason.into(), String::new());
     }
 
+    pub fn unverified(&mut self, gate: Gate, reason: String) {
+        self.add(gate, GateStatus::Unverified, reason, String::new());
+    }
+
     pub fn note(&mut self, note: impl Into<String>) {
         self.notes.push(note.into());
     }
@@ -86,9 +90,12 @@ impl<'a> Sheet<'a> {
         } else if !failed.is_empty() {
             (Outcome::Failed, first(&failed, "failed"))
         } else {
-            let passed = with(GateStatus::Passed).into_iter();
-            let names = Vec::from_iter(passed.map(|it| it.0.gate.to_string()));
-            (Outcome::Passed, format!("passed: {}", names.join(", ")))
+            let lists = [GateStatus::Passed, GateStatus::Unverified].map(|status| {
+                let names = Vec::from_iter(with(status).iter().map(|it| it.0.gate.to_string()));
+                (!names.is_empty()).then(|| format!("{status}: {}", names.join(", ")))
+            });
+            let lists = Vec::from_iter(lists.into_iter().flatten());
+            (Outcome::Passed, lists.join("; "))
         };
 
         let mut seen = std::collections::HashSet::new();

@@ -188,7 +188,7 @@ fn short(commit: &str) -> &str {
 /// The results include what Belay checks of every card.
 fn gates(named: &[String], work: &CardWork) -> String {
     let untried = (named.iter()).filter(|gate| work.results.iter().all(|it| it.gate != **gate));
-    let untried = untried.map(|gate| format!("  {:8} {}\n", "untried", text::line(gate)));
+    let untried = untried.map(|gate| format!("  {:10} {}\n", "untried", text::line(gate)));
     let judged = work.results.iter().map(|it| {
         let stale = match it.commit == work.head {
             true => String::new(),
@@ -197,8 +197,8 @@ fn gates(named: &[String], work: &CardWork) -> String {
         let (status, reason) = (it.status.replace('_', " "), it.reason.lines());
         let is_cut = reason.clone().count() > REASON_LINES;
         let reason = (reason.take(REASON_LINES)).chain(is_cut.then_some("… --json has the rest"));
-        let line = text::line(format!("  {status:8} {}  ({}{stale})", it.gate, it.by));
-        format!("{line}\n{}", indented(11, reason))
+        let line = text::line(format!("  {status:10} {}  ({}{stale})", it.gate, it.by));
+        format!("{line}\n{}", indented(13, reason))
     });
     untried.chain(judged).collect()
 }
@@ -223,10 +223,10 @@ mod tests {
         };
         let shown = gates(&["pytest".into(), "manual:reads well".into()], &work);
         let expected = [
-            "untried  manual:reads well",
-            "passed   pytest  (belay)",
+            "untried    manual:reads well",
+            "passed     pytest  (belay)",
             r"3 tests\x1b[2J",
-            "passed   cargo  (belay, on aa and not on the head)",
+            "passed     cargo  (belay, on aa and not on the head)",
             r"3 tests\x1b[2J",
         ];
         assert_eq!(Vec::from_iter(shown.lines().map(str::trim)), expected);
