@@ -3,7 +3,6 @@
 mod crashes;
 mod damage;
 mod fixture;
-mod speed;
 
 use std::{fs, os::unix::fs::PermissionsExt, path::PathBuf, thread};
 
