@@ -74,7 +74,7 @@ fn a_card_is_added_once_edited_found_and_outlives_a_killed_daemon() {
     let shown = board(&world, &["show", id]).ok();
     for part in [
         "done  Choose a calendar",
-        "untried  pytest::t.py",
+        "untried    pytest::t.py",
         "    - seen on the 29th",
     ] {
         assert!(shown.contains(part), "{shown}");
