@@ -1,16 +1,17 @@
 //! What is found out before a crew starts.
 
-use std::{env, path::Path, sync::Arc, time::Duration};
+use std::{env, sync::Arc, time::Duration};
 
 use belay_board::{List, Query};
 use belay_fleet::{Profile, Role};
-use belay_sandbox::{Ending, Network, Observer, Stream};
+use belay_sandbox::{Ending, Network};
 
 use super::{Crew, agent::wrap_options, counted, worker::filter};
 use crate::{
     board::OpenBoard,
     engine::Engine,
     error::{Error, Result},
+    run::Deaf,
 };
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(60);
@@ -114,16 +115,4 @@ pub(super) fn backlog(crew: &Crew, board: &OpenBoard) -> Result<(u64, Option<Str
         )
     });
     Ok((ready, warning))
-}
-
-struct Deaf;
-
-impl Observer for Deaf {
-    fn output(&mut self, _: Stream, _: &[u8]) {}
-
-    fn stdin_ready(&mut self) {}
-
-    fn unlink_shared(&mut self, _: &Path) -> bool {
-        false
-    }
 }

@@ -2,13 +2,13 @@
 
 use std::{path::Path, sync::Arc, time::Duration};
 
-use belay_sandbox::{Ending, Observer, Reporter, Running, Stream};
+use belay_sandbox::{Ending, Reporter, Running};
 
 use super::{Plan, Protocol, Resident, life, quiet};
 use crate::{
     engine::{Actor, Engine},
     error::Result,
-    run::{Client, Gated, Invocation, Remote, Request},
+    run::{Client, Deaf, Gated, Invocation, Remote, Request},
 };
 
 /// It announces no calls.
@@ -81,14 +81,6 @@ impl Resident {
 
     /// Whether a read-only command succeeds, in a sandbox beside this one. It is no step.
     pub fn probe(&self, invocation: &Invocation, remote: &Remote) -> Result<bool> {
-        struct Deaf;
-        impl Observer for Deaf {
-            fn output(&mut self, _: Stream, _: &[u8]) {}
-            fn stdin_ready(&mut self) {}
-            fn unlink_shared(&mut self, _: &Path) -> bool {
-                false
-            }
-        }
         let (confinement, dirs) = {
             let mut locked = self.lock()?;
             let tenancy = self.tenancy(&mut locked)?;

@@ -28,6 +28,8 @@ pub use network::{
 pub use refused::REFUSED;
 pub use remote::{Activity, Input, Remote};
 pub use request::{Request, variable};
+#[cfg(target_os = "linux")]
+pub use watch::Deaf;
 pub use watch::{Touched, denial, effects, ending};
 
 use crate::{

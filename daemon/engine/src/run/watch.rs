@@ -156,3 +156,18 @@ impl<'a> Touched<'a> {
             .is_some_and(|path| self.writes.explains(&path))
     }
 }
+
+/// For a command of which only the ending matters.
+#[cfg(target_os = "linux")]
+pub struct Deaf;
+
+#[cfg(target_os = "linux")]
+impl Observer for Deaf {
+    fn output(&mut self, _: Stream, _: &[u8]) {}
+
+    fn stdin_ready(&mut self) {}
+
+    fn unlink_shared(&mut self, _: &Path) -> bool {
+        false
+    }
+}
