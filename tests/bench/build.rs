@@ -26,12 +26,13 @@ pub fn measure(table: &mut Table) {
     let mut outside = world.command("cargo");
     inside.args(BUILD);
     outside.args(BUILD).current_dir(&world.outside);
-    let [ours, theirs] = medians(1, 3, || {
-        [
-            (&world.workspace, &mut inside),
-            (&world.outside, &mut outside),
-        ]
-        .map(|(root, build)| clean_build(&fixture, root, build))
+    let mut is_swapped = false;
+    let [ours, theirs] = medians(1, 7, || {
+        let mut ours = || clean_build(&fixture, &world.workspace, &mut inside);
+        let mut theirs = || clean_build(&fixture, &world.outside, &mut outside);
+        is_swapped = !is_swapped;
+        let first = is_swapped.then(&mut theirs);
+        [ours(), first.unwrap_or_else(theirs)]
     });
     table.compare(
         "A clean `cargo build`",

@@ -2,9 +2,14 @@
 
 use std::{cell::Cell, env, path::PathBuf, process::Command, thread, time::Duration};
 
-use crate::{harness::World, peers::GIT, timing::timed, trash};
+use crate::{
+    harness::World,
+    peers::GIT,
+    timing::{rested, timed},
+    trash,
+};
 
-const FILE_BYTES: usize = 4096;
+pub const FILE_BYTES: usize = 4096;
 
 const WORDS: [&str; 16] = [
     "let", "return", "self", "value", "index", "match", "result", "=", "if", "buffer", "(", ")",
@@ -56,7 +61,8 @@ impl Fixture {
         self.edits.set(self.edits.get() + 1);
         let line = format!("edit {}\n", self.edits.get());
         let script = format!("echo {} >> {}", line.trim_end(), name(self.files / 2));
-        let (time, _) = timed(&mut self.belayctl(&["run", "--", "/bin/sh", "-c", &script]));
+        let (time, _) =
+            rested(|| timed(&mut self.belayctl(&["run", "--", "/bin/sh", "-c", &script])));
         assert!(
             self.edited_file().ends_with(&line),
             "the step did not change its file"
@@ -67,7 +73,10 @@ impl Fixture {
     /// Times an edit and its undo, which shows that the snapshots hold what they should.
     pub fn edit_and_undo(&self) -> [Duration; 2] {
         let before = self.edited_file();
-        let times = [self.edit(), timed(&mut self.belayctl(&["undo"])).0];
+        let times = [
+            self.edit(),
+            rested(|| timed(&mut self.belayctl(&["undo"])).0),
+        ];
         assert!(
             self.edited_file() == before,
             "undo did not bring the file back"
@@ -77,7 +86,7 @@ impl Fixture {
 
     /// Times the verification of the newest trace.
     pub fn verify_one_step(&self) -> Duration {
-        let (time, report) = timed(&mut self.belayctl(&["verify"]));
+        let (time, report) = rested(|| timed(&mut self.belayctl(&["verify"])));
         assert!(report.starts_with("PASS: 1 step "), "{report}");
         time
     }

@@ -1,17 +1,24 @@
 //! Disk, memory and idle CPU.
 
-use std::{os::unix::fs::MetadataExt, path::Path, thread::sleep, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs,
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+    thread::sleep,
+    time::Duration,
+};
 
 use crate::{
     fixture::Fixture,
-    harness::{World, bytes_in, family, stat_field},
+    harness::{World, bytes_in, family},
     table::{Table, grouped},
 };
 
 /// Enough that space which is allocated ahead in lumps averages out.
 const STEPS: u64 = 1000;
 /// The daemon's threads end after ten seconds without work.
-const SETTLING: Duration = Duration::from_secs(11);
+pub const SETTLING: Duration = Duration::from_secs(12);
 const IDLING: Duration = Duration::from_secs(10);
 
 pub fn measure(table: &mut Table) {
@@ -32,19 +39,11 @@ pub fn measure(table: &mut Table) {
 
     sleep(SETTLING);
     let processes = Processes::of(&fixture.world);
-    let before = processes.cpu_ticks();
-    sleep(IDLING);
-    let ticks = processes.cpu_ticks() - before;
     processes.report_memory(table, "Idle daemon and launchers", 30);
-    table.bound(
-        "Their CPU while idle",
-        &format!("{ticks} ticks in {} s", IDLING.as_secs()),
-        "none",
-        ticks == 0,
-    );
+    processes.report_idling(table, "Their CPU while idle");
 }
 
-fn disk_use(path: &Path) -> u64 {
+pub fn disk_use(path: &Path) -> u64 {
     // A scratch file may vanish, and an overlay's work directory cannot be listed.
     let Ok(metadata) = path.symlink_metadata() else {
         return 0;
@@ -99,12 +98,39 @@ impl Processes {
         );
     }
 
-    pub fn cpu_ticks(&self) -> u64 {
-        const UTIME_AND_STIME: [usize; 2] = [14, 15];
-        let ticks = |&pid| {
-            UTIME_AND_STIME.map(|field| stat_field(pid, field).expect("an idle process stays"))
-        };
-        self.0.iter().flat_map(ticks).sum()
+    pub fn report_idling(&self, table: &mut Table, work: &str) {
+        let before = self.threads();
+        sleep(IDLING);
+        let after = self.threads();
+        let threads = BTreeSet::from_iter(before.keys().chain(after.keys()));
+        let ran = threads
+            .into_iter()
+            .filter(|it| before.get(*it) != after.get(*it))
+            .count();
+        let figure = format!(
+            "{ran} of {} threads ran in {} s",
+            before.len(),
+            IDLING.as_secs()
+        );
+        table.bound(work, &figure, "none", ran == 0);
+    }
+
+    /// For each, how many nanoseconds it has run, and how often.
+    fn threads(&self) -> BTreeMap<PathBuf, String> {
+        let tasks = |pid| fs::read_dir(format!("/proc/{pid}/task")).expect("an idle process stays");
+        let files = self
+            .0
+            .iter()
+            .flat_map(tasks)
+            .map(|it| it.unwrap().path().join("schedstat"));
+        let threads = BTreeMap::from_iter(
+            files.filter_map(|it| Some((it.clone(), fs::read_to_string(it).ok()?))),
+        );
+        assert!(
+            threads.values().any(|it| !it.starts_with("0 ")),
+            "the kernel keeps no schedstat"
+        );
+        threads
     }
 }
 

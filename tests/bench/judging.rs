@@ -6,7 +6,7 @@ use crate::{
     fixture::Fixture,
     harness::World,
     table::{Table, Target},
-    timing::{medians, timed},
+    timing::{medians, rested, timed},
 };
 
 /// Ten lines a test.
@@ -65,7 +65,7 @@ pub fn measure(table: &mut Table) {
         let mut round = 0;
         let [judged, unjudged] = medians(3, 31, || {
             round += 1;
-            worlds.map(|world| add_test(world, 0, round))
+            worlds.map(|world| rested(|| add_test(world, 0, round)))
         });
         // The judge was at work in the one, and not in the other.
         for (world, is_on) in worlds.iter().zip([true, false]) {

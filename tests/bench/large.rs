@@ -5,10 +5,10 @@ use std::{mem, time::Duration};
 use rustix::fs::sync;
 
 use crate::{
-    fixture::{Fixture, ShadowGit},
-    footprint::Processes,
+    fixture::{FILE_BYTES, Fixture, ShadowGit},
+    footprint::{Processes, disk_use},
     table::{Lead, Table, Target},
-    timing::{median, medians, timed},
+    timing::{median, medians, rested, timed},
 };
 
 const STEP: &str = "A step that changes one file, 100,000 files";
@@ -51,7 +51,7 @@ fn against_shadow_git(fixture: &Fixture, shadow: &ShadowGit) -> [Duration; 2] {
     sync();
     medians(2, 15, || {
         let ours = fixture.edit();
-        let (theirs, tree) = shadow.snapshot();
+        let (theirs, tree) = rested(|| shadow.snapshot());
         assert_ne!(
             mem::replace(&mut previous, tree),
             previous,
@@ -75,6 +75,11 @@ fn first_snapshot(table: &mut Table, fixture: &Fixture, shadow: &ShadowGit) {
         fixture.forget();
         sync();
         let time = fixture.idle_step();
+        let stored = disk_use(&fixture.world.belay_home.join("store"));
+        assert!(
+            stored >= (fixture.files * FILE_BYTES) as u64,
+            "only {stored} bytes were stored"
+        );
         fixture.edit_and_undo();
         time
     }));

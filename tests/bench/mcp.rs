@@ -46,6 +46,7 @@ fn calls_in(table: &mut Table, fixture: &Fixture, peer_rounds: usize) {
     assert!(fixture.recorded_steps() >= 702);
 
     let mut peer = through_harness(world, &world.outside);
+    peer.read();
     for ((work, call, allowance), [ours, direct]) in works.into_iter().zip(times) {
         let work = format!("{work}, {} files", grouped(fixture.files as f64));
         let target = Target::AtMostMore(Duration::from_millis(allowance));

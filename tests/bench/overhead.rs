@@ -1,9 +1,6 @@
 //! What a step costs when it does nothing, beside sandboxes that only confine.
 
-use std::{
-    thread::sleep,
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
 use belay_sdk::Workspace;
 
@@ -13,7 +10,7 @@ use crate::{
     peers::{BUBBLEWRAP, NODE, PYTHON, Peer, SANDBOX_RUNTIME, SANDLOCK, SANDLOCK_LIBRARY},
     sandboxes::Sandbox,
     table::{Lead, Table},
-    timing::medians,
+    timing::{medians, rested},
 };
 
 pub const PEERS: &[Peer] = &[
@@ -28,8 +25,6 @@ pub const PEERS: &[Peer] = &[
 const FILES: usize = 10_000;
 const STEP: &str = "`belayctl run -- /bin/true`, 10,000 files";
 const WARM_UP: usize = 3;
-/// Belay builds its next sandbox after a step, and the kernel takes bubblewrap's apart after it.
-const PAUSE: Duration = Duration::from_millis(20);
 const BURST: u32 = 25;
 
 pub fn measure(table: &mut Table) {
@@ -90,17 +85,13 @@ fn alternate(
     peer: &mut Sandbox,
 ) -> [Duration; 2] {
     medians(WARM_UP, rounds, || {
-        sleep(PAUSE);
-        let own = ours();
-        sleep(PAUSE);
-        [own, peer.idle_step()]
+        [rested(&mut ours), rested(|| peer.idle_step())]
     })
 }
 
 /// The mean of steps with no pause between them, in which the next sandbox could be built.
 fn burst(mut step: impl FnMut() -> Duration) -> Duration {
-    sleep(PAUSE);
-    (0..BURST).map(|_| step()).sum::<Duration>() / BURST
+    rested(|| (0..BURST).map(|_| step()).sum::<Duration>() / BURST)
 }
 
 /// Times a step on a connection that stays open.

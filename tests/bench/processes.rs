@@ -10,7 +10,7 @@ use rustix::process::Signal;
 use crate::{
     events::Events,
     fixture::Fixture,
-    footprint::Processes,
+    footprint::{Processes, SETTLING},
     harness::{Sleeper, World, send},
     table::{Table, time},
     timing::median,
@@ -18,7 +18,6 @@ use crate::{
 
 const IDLE: usize = 500;
 const EXITS: usize = 41;
-const IDLING: Duration = Duration::from_secs(10);
 const LOGGED: u64 = 2_000_000_000;
 
 pub fn measure(table: &mut Table) {
@@ -38,14 +37,15 @@ fn start(world: &World, name: &str, command: &str) {
 fn capture(world: &World, table: &mut Table) {
     let line = format!("{}\n", "x".repeat(99));
     world.write("lines", line.repeat(100_000));
+    world.write("last", "the end\n");
     world.step("true").ok();
     let started = Instant::now();
     let files = " lines".repeat((LOGGED / 10_000_000) as usize);
-    start(world, "flood", &format!("cat{files}"));
+    start(world, "flood", &format!("cat{files} last"));
     world.ctl(&["proc", "wait", "flood"]).ok();
     let rate = LOGGED as f64 / 1e6 / started.elapsed().as_secs_f64();
     let last = world.ctl(&["proc", "logs", "flood", "--tail", "1"]).ok();
-    assert_eq!(last, line);
+    assert_eq!(last, "the end\n");
     let work = "Capturing 2 GB of a process's output, in lines of 100 bytes";
     table.bound(work, &format!("{rate:.0} MB/s"), "200 MB/s", rate >= 200.0);
 }
@@ -54,14 +54,7 @@ fn idle(world: &World, table: &mut Table) {
     for number in 0..IDLE {
         start(world, &format!("idle-{number}"), "sleep 3600");
     }
-    sleep(Duration::from_secs(3));
-    let daemon = Processes::daemon(world);
-    let before = daemon.cpu_ticks();
-    sleep(IDLING);
-    let ticks = daemon.cpu_ticks() - before;
-    let listed = world.json(&["proc", "list"]);
-    let running = listed.as_array().unwrap().iter();
-    assert_eq!(running.filter(|it| it["state"] == "running").count(), IDLE);
+    sleep(SETTLING);
     let (own, others) = Processes::of(world).megabytes();
     table.bound(
         &format!("The daemon with {IDLE} idle processes"),
@@ -69,8 +62,10 @@ fn idle(world: &World, table: &mut Table) {
         "under 50 MB",
         own < 50.0,
     );
-    let figure = format!("{ticks} ticks in {} s", IDLING.as_secs());
-    table.bound("Its CPU meanwhile", &figure, "none", ticks == 0);
+    Processes::daemon(world).report_idling(table, "Its CPU meanwhile");
+    let listed = world.json(&["proc", "list"]);
+    let running = listed.as_array().unwrap().iter();
+    assert_eq!(running.filter(|it| it["state"] == "running").count(), IDLE);
 }
 
 /// From the kill until a client has the event, by when the new state is on the disk.

@@ -8,7 +8,7 @@ use crate::{
     fixture::Fixture,
     harness::{Background, wait_for},
     table::{Table, Target},
-    timing::medians,
+    timing::{medians, rested},
 };
 
 const FILES: usize = 10_000;
@@ -31,7 +31,7 @@ pub fn measure(table: &mut Table) {
     wait_for("the monitor", || world.ctl(&["daemon", "status"]).code == 0);
 
     let [ours, theirs] = medians(WARM_UP, ROUNDS, || {
-        [served.idle_step(), embedded.idle_step()]
+        [&served, &embedded].map(|it| rested(|| it.idle_step()))
     });
     assert_eq!(served.recorded_steps(), WARM_UP + ROUNDS);
     monitor.signal(Signal::TERM);

@@ -2,6 +2,7 @@
 
 use std::{
     process::Command,
+    thread::sleep,
     time::{Duration, Instant},
 };
 
@@ -29,4 +30,11 @@ pub fn medians(
 ) -> [Duration; 2] {
     let samples = Vec::from_iter((0..warm_up + rounds).map(|_| round()));
     [0, 1].map(|contender| median(samples[warm_up..].iter().map(|it| it[contender])))
+}
+
+/// Belay takes a sandbox apart and builds the next after a step, and the kernel takes bubblewrap's
+/// apart. Whatever is timed next would pay for that.
+pub fn rested<T>(work: impl FnOnce() -> T) -> T {
+    sleep(Duration::from_millis(20));
+    work()
 }

@@ -11,6 +11,7 @@ use std::{
 };
 
 use crate::{
+    fixture,
     harness::{Outcome, World, text},
     table::{Table, Target},
     timing::{median, medians},
@@ -31,7 +32,10 @@ pub fn measure(table: &mut Table) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let server = listener.local_addr().unwrap().to_string();
     thread::spawn(move || listener.incoming().flatten().for_each(serve));
-    let (world, program) = (World::new(), text(env::current_exe().unwrap()));
+    let (world, program) = (
+        World::within(&fixture::parent()),
+        text(env::current_exe().unwrap()),
+    );
     let compare = |work, way| {
         medians(1, ROUNDS, || {
             let client = [&program, CLIENT, &server, work, way];
@@ -44,7 +48,7 @@ pub fn measure(table: &mut Table) {
                 "--",
             ];
             let ours = world.ctl(&[&flags[..], &client].concat());
-            let theirs = Outcome::of(world.command(&program).args(&client[1..]));
+            let theirs = Outcome::of(world.command(&program).args(&client[1..4]).arg("plain"));
             [ours, theirs].map(|it| Duration::from_nanos(it.ok().parse().unwrap()))
         })
     };
@@ -85,9 +89,9 @@ fn serve(mut stream: TcpStream) {
     }
 }
 
-/// Prints the median time of a connection, in nanoseconds. On the host there is no proxy to use.
+/// Prints the median time of a connection, in nanoseconds.
 pub fn client(server: &str, work: &str, way: &str) {
-    let proxy = env::var("HTTP_PROXY").ok().filter(|_| way == "proxy");
+    let proxy = (way == "proxy").then(|| env::var("HTTP_PROXY").expect("a step is told its proxy"));
     let proxy = proxy.map(|url| url.trim_start_matches("http://").parse().unwrap());
     let address: SocketAddr = proxy.unwrap_or(server.parse().unwrap());
     let (count, expected) = if work == DOWNLOAD {

@@ -6,7 +6,10 @@ use super::{
     scaled,
     sheet::{Memory, Sheet, compare},
 };
-use crate::recording::{answer, configure, items};
+use crate::{
+    harness::text,
+    recording::{answer, configure, items},
+};
 
 const BLOCK: usize = 100_000;
 
@@ -21,6 +24,16 @@ fn write_huge(sheet: &Sheet, size: u64, cap: u64) {
         block[..8].copy_from_slice(&number.to_le_bytes());
         file.write_all(&block).unwrap();
     }
+}
+
+/// The smaller file would otherwise be read from the page cache, and the larger from the disk.
+fn uncached(sheet: &mut Sheet) -> &mut Sheet {
+    let home = text(&sheet.world.belay_home);
+    let evict = "dd if={} iflag=nocache count=0 status=none";
+    (sheet.world).host(&format!(
+        "sync -f .; find . '{home}' -type f -size +5M -exec {evict} ';'"
+    ));
+    sheet
 }
 
 fn file_size() -> u64 {
@@ -59,17 +72,17 @@ fn a_huge_file_with_the_cap_raised() {
     compare("Bytes stored", file_size(), Memory::Flat, |sheet, size| {
         write_huge(sheet, size, 2 * size);
         let checksum = sheet.world.host("cksum huge");
-        sheet.cold("The first step", &["run", "true"]);
+        uncached(sheet).cold("The first step", &["run", "true"]);
         sheet.step("A step that changes another file", "echo one >small");
-        sheet.step("A step that renames it", "mv huge other");
+        uncached(sheet).step("A step that renames it", "mv huge other");
         sheet.world.ctl(&["trace", "new"]).ok();
         sheet.step("A step that removes it", "rm other");
         sheet.ctl("`diff`", &["diff"]);
-        sheet.verify("`verify`", 1);
+        uncached(sheet).verify("`verify`", 1);
         sheet.ctl("`gc`, which removes the checkout", &["gc"]);
-        sheet.ctl("Undo of the removal", &["undo"]);
+        uncached(sheet).ctl("Undo of the removal", &["undo"]);
         assert_eq!(sheet.world.host("mv other huge; cksum huge"), checksum);
-        assert!(sheet.fsck("object") > 0);
+        assert!(uncached(sheet).fsck("object") > 0);
     });
 }
 
