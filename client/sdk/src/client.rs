@@ -6,7 +6,10 @@ use std::{
 };
 
 use hyper_util::rt::TokioIo;
-use tokio::{io::DuplexStream, net::UnixStream};
+use tokio::{
+    io::{BufWriter, DuplexStream},
+    net::UnixStream,
+};
 use tonic::{
     Response, Status, Streaming,
     transport::{Channel, Endpoint},
@@ -22,6 +25,7 @@ use crate::{
 const STREAM_WINDOW: u32 = 2 << 20;
 const CONNECTION_WINDOW: u32 = 16 << 20;
 const FRAME: u32 = 1 << 20;
+const HANDSHAKE: usize = 128;
 
 /// A connection to the daemon, which clones share. If it breaks, the next call connects anew.
 #[derive(Clone, Debug)]
@@ -51,10 +55,12 @@ impl Client {
         let connector = tower::service_fn(move |_| {
             let (first, target, options) = (first.take(), target.clone(), options.clone());
             async move {
-                match first {
-                    Some(stream) => Ok(TokioIo::new(stream)),
-                    None => reach(&target, &options).await.map(TokioIo::new),
-                }
+                let stream = match first {
+                    Some(stream) => stream,
+                    None => reach(&target, &options).await?,
+                };
+                // The preface then goes out with the settings, and the daemon is woken once for both.
+                Ok::<_, Error>(TokioIo::new(BufWriter::with_capacity(HANDSHAKE, stream)))
             }
         });
         let channel = endpoint().connect_with_connector_lazy(connector);

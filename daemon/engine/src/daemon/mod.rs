@@ -6,6 +6,7 @@ mod incoming;
 mod launchd;
 #[cfg(target_os = "linux")]
 mod monitored;
+mod reflection;
 mod serve;
 mod watch;
 
@@ -33,6 +34,9 @@ use crate::{
     engine::{Actor, Engine},
     error::{Error, Result},
 };
+
+/// Above the size of a step's buffers, so that those are reused.
+const HEAP_SLACK: u32 = 1 << 20;
 
 /// The last event of a daemon that stops gracefully.
 pub const STOPPED: &str = "daemon_stopped";
@@ -144,6 +148,8 @@ fn open(
     socket: PathBuf,
     #[cfg(target_os = "linux")] monitor: Option<Arc<Link>>,
 ) -> Result<Arc<Engine>> {
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    belay_sys::heap::bound(cores.try_into().unwrap_or(u16::MAX), HEAP_SLACK);
     let engine = Arc::new(Engine::open(
         locations,
         sandbox,

@@ -4,7 +4,7 @@ use std::{io, sync::Arc, time::Duration};
 
 #[cfg(target_os = "linux")]
 use belay_monitor::systemd;
-use belay_proto::{DESCRIPTORS, VERSION, VERSION_HEADER};
+use belay_proto::{VERSION, VERSION_HEADER};
 use tokio::{
     signal::unix::{SignalKind, signal},
     sync::{oneshot, watch},
@@ -142,16 +142,8 @@ async fn server(
             .set_service_status(name, ServingStatus::Serving)
             .await;
     }
-    let reflection = || {
-        (tonic_reflection::server::Builder::configure())
-            .register_encoded_file_descriptor_set(DESCRIPTORS)
-            .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
-    };
     let mut routes = service.routes();
-    routes
-        .add_service(health_service)
-        .add_service(reflection().build_v1().map_err(io::Error::other)?)
-        .add_service(reflection().build_v1alpha().map_err(io::Error::other)?);
+    super::reflection::add_to(routes.add_service(health_service));
 
     let incoming = source.connections(service.stop.clone())?;
     let server = Server::builder();

@@ -2,26 +2,33 @@
 
 use std::{fs, os::unix::fs::MetadataExt, sync::mpsc, thread, time::Duration};
 
-use notify::{Event, RecursiveMode::NonRecursive, Watcher};
+use notify::{
+    Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode::NonRecursive, Watcher,
+};
 
 use crate::service::Service;
 
 /// An editor saves a file in several calls. Reading between them would find it empty.
 const SETTLING: Duration = Duration::from_millis(50);
 
+/// Where it can be had, a file's closing stands for its writes, or each commit would wake the watcher.
+const EVENTS: EventKindMask = match cfg!(target_os = "linux") {
+    true => (EventKindMask::CORE.difference(EventKindMask::MODIFY_DATA))
+        .union(EventKindMask::ACCESS_CLOSE),
+    false => EventKindMask::CORE,
+};
+
 /// Without this nothing breaks: every request looks at the configuration's files too.
 pub(super) fn start(service: Service) -> notify::Result<()> {
     let locations = service.engine.locations.clone();
     let (changed, changes) = mpsc::sync_channel(1);
-    let is_relevant = |event: &Event| {
-        let is_journal = event.paths.iter().all(|path| path.ends_with("journal"));
-        !event.kind.is_access() && !is_journal
-    };
-    let mut watcher = notify::recommended_watcher(move |event: notify::Result<Event>| {
-        if event.as_ref().map_or(true, is_relevant) {
+    let is_journal = |event: Event| event.paths.iter().all(|path| path.ends_with("journal"));
+    let notice = move |event: notify::Result<Event>| {
+        if !event.is_ok_and(is_journal) {
             let _ = changed.try_send(());
         }
-    })?;
+    };
+    let mut watcher = RecommendedWatcher::new(notice, Config::default().with_event_kinds(EVENTS))?;
     watcher.watch(&locations.state_dir, NonRecursive)?;
     let socket = locations.socket();
     let identity = move || fs::metadata(&socket).ok().map(|socket| socket.ino());

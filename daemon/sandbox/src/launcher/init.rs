@@ -29,6 +29,9 @@ use crate::wire::{Doing, Event, Failure, Go, Order, Request};
 /// Between TERM and KILL, when time is up.
 const GRACE: Duration = Duration::from_secs(1);
 
+/// Taking the namespaces apart would hold up the engine and the client, which often share init's CPU.
+const LINGER: Duration = Duration::from_millis(3);
+
 pub(super) struct Child {
     pub pid: Pid,
     pub channel: Channel,
@@ -51,7 +54,12 @@ pub(super) fn main(plan: &Plan, stage: &Stage, engine: &Channel) -> bool {
     match run(plan, stage, engine) {
         Ok(Some((finished, farewell))) => {
             let sent = engine.send(&finished, &[]).is_ok();
-            farewell.into_iter().for_each(Farewell::send);
+            match farewell {
+                Some(farewell) => farewell.send(),
+                // A fork's layers are about to be removed, so its mounts have to go at once.
+                None if plan.own_network => {}
+                None => std::thread::sleep(LINGER),
+            }
             sent
         }
         Ok(None) => true,
