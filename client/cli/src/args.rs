@@ -20,31 +20,12 @@ pub struct Args {
 impl Args {
     /// Reads this process's arguments, or exits with help or an error.
     pub fn read() -> Self {
-        Self::of_a_step(std::env::args_os()).unwrap_or_else(Self::parse)
-    }
-
-    /// Describing all the commands to clap takes a tenth as long as a whole step.
-    fn of_a_step(words: impl IntoIterator<Item = OsString>) -> Option<Self> {
-        #[derive(Parser)]
-        struct Step {
-            #[command(flatten)]
-            global: Global,
-            #[command(subcommand)]
-            command: OnlyRun,
-        }
-        #[derive(Subcommand)]
-        #[command(defer = true)]
-        enum OnlyRun {
-            Run(Box<Run>),
-        }
-        let Step { global, command } = Step::try_parse_from(words).ok()?;
-        let OnlyRun::Run(run) = command;
-        let command = Command::Run(run);
-        Some(Self { global, command })
+        let words = Vec::from_iter(std::env::args_os());
+        crate::shortcut::step(&words).unwrap_or_else(|| Self::parse_from(words))
     }
 }
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Default, clap::Args)]
 #[command(next_help_heading = "Global options")]
 pub struct Global {
     /// The workspace [default: the enclosing git work tree, else the current directory]
@@ -213,7 +194,7 @@ pub enum Command {
     /// Prune old steps, and free what no remaining step needs
     Gc {
         /// Prune steps older than this [default: the configured age]
-        #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+        #[arg(long, value_name = "DURATION", value_parser = belay_common::parse_duration)]
         keep: Option<Duration>,
     },
     /// Erase every stored version of a path, and recorded output that quotes it
@@ -245,7 +226,7 @@ pub enum Command {
     },
 }
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Default, clap::Args)]
 pub struct Run {
     #[command(flatten)]
     pub flags: crate::flags::StepFlags,
@@ -424,25 +405,6 @@ mod tests {
                 assert_eq!(run.command, command.split(' ').collect::<Vec<_>>());
                 assert!(run.dry_run && !run.quiet && !args.global.json);
             }
-        }
-    }
-
-    #[test]
-    fn the_short_way_reads_a_step_as_the_long_way_does() {
-        for line in [
-            "run ls -l",
-            "--json run -q --timeout 2s --env A --workspace w -- ls --json",
-            "--host h run --dry-run --allow-net a --allow-net b ls",
-            "run --help",
-            "run --dryrun ls",
-            "--version",
-            "log",
-        ] {
-            let line = format!("belayctl {line}");
-            let short = Args::of_a_step(line.split(' ').map(Into::into));
-            let long = parse(&line).ok();
-            let long = long.filter(|it| matches!(it.command, Command::Run(_)));
-            assert_eq!(format!("{short:?}"), format!("{long:?}"));
         }
     }
 

@@ -7,12 +7,12 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use belay_common::python::{self, BYTECODE_DIR};
 use belay_sdk::v1::{Change, ChangeKind, Step};
 
 use crate::{describe, text};
 
 const PATHS_SHOWN: usize = 4;
-const BYTECODE: &str = "__pycache__";
 
 /// A step's changes, with each git directory and each derived directory as one item, and all of
 /// Python's bytecode as another.
@@ -114,7 +114,7 @@ impl<'a> Digest<'a> {
             .derived
             .iter()
             .map(|dir| format!("{}/ (derived)", name(dir)));
-        let bytecode = self.has_bytecode.then(|| format!("{BYTECODE}/"));
+        let bytecode = self.has_bytecode.then(|| format!("{BYTECODE_DIR}/"));
         let directories = text::some_of(git.chain(derived).chain(bytecode), PATHS_SHOWN);
         match ordinary {
             Some(ordinary) if directories.is_empty() => ordinary,
@@ -130,12 +130,9 @@ fn path(bytes: &[u8]) -> &Path {
 }
 
 fn is_bytecode(change: &Change) -> bool {
-    let path = path(&change.path);
     match change.directory {
-        true => path.ends_with(BYTECODE),
-        false => {
-            change.path.ends_with(b".pyc") && path.parent().is_some_and(|it| it.ends_with(BYTECODE))
-        }
+        true => path(&change.path).ends_with(BYTECODE_DIR),
+        false => python::is_bytecode(&change.path),
     }
 }
 

@@ -13,7 +13,7 @@ use clap::builder::NonEmptyStringValueParser as NonEmpty;
 
 use crate::error::{Error, Result};
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Default, clap::Args)]
 pub struct StepFlags {
     /// The profile: default, strict, read-only, no-namespaces, or one of your own
     #[arg(long, value_parser = NonEmpty::new())]
@@ -102,7 +102,7 @@ impl StepFlags {
 }
 
 pub fn timeout(text: &str) -> Result<Duration, String> {
-    match humantime::parse_duration(text) {
+    match belay_common::parse_duration(text) {
         Ok(Duration::ZERO) => Err("a timeout must be longer than zero".into()),
         parsed => parsed.map_err(|error| error.to_string()),
     }

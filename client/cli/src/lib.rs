@@ -16,6 +16,7 @@ mod prompt;
 mod reference;
 mod ruling;
 mod run;
+mod shortcut;
 
 use std::{mem::ManuallyDrop, process::ExitCode};
 

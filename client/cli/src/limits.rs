@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::text;
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Default, clap::Args)]
 pub struct Flags {
     /// Limit the memory of all the step's processes together, such as 500MB or 2GiB
     #[arg(long, value_name = "SIZE", value_parser = bytes)]

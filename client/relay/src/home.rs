@@ -79,7 +79,7 @@ impl Home {
             staged.write_all(text.as_bytes())?;
             staged.as_file().sync_all()?;
             let file = staged.persist(&path)?;
-            File::open(&self.0)?.sync_all().map(|()| file)
+            belay_common::file::sync_dir(&self.0).map(|()| file)
         };
         write().map_err(Error::file("write", &path))
     }

@@ -6,12 +6,12 @@
 use std::{
     borrow::Cow,
     fs::{self, File},
-    io::{self, Read, Write},
+    io::{self, Read},
     ops::Range,
-    os::unix::fs::OpenOptionsExt,
     path::{Path, PathBuf},
 };
 
+use belay_common::file::replace;
 use memchr::memmem;
 use sha2::{Digest, Sha256};
 
@@ -62,14 +62,9 @@ impl Key {
     }
 
     fn create(path: &Path) -> io::Result<Self> {
-        let (key, staged) = (Self(random()?), path.with_extension("belay-new"));
-        let mut options = File::options();
-        let options = options.write(true).create(true).truncate(true);
-        let mut file = options.mode(0o600).open(&staged)?;
-        writeln!(file, "{MAGIC}{}", hex::encode(key.0))?;
-        file.sync_all()?;
-        fs::rename(&staged, path)?;
-        File::open(path.parent().unwrap_or(path))?.sync_all()?;
+        let key = Self(random()?);
+        let text = format!("{MAGIC}{}\n", hex::encode(key.0));
+        replace(path, text.as_bytes(), None)?;
         Ok(key)
     }
 

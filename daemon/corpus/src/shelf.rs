@@ -7,6 +7,7 @@ use std::{
     sync::{Mutex, MutexGuard, PoisonError},
 };
 
+use belay_common::file::sync_dir;
 use rustix::fs::{Mode, OFlags};
 
 use crate::{
@@ -61,7 +62,7 @@ fn publish(
             false => staged.persist_noclobber(file),
         };
         persisted.map_err(|it| it.error)?;
-        Ok(File::open(dir)?.sync_all()?)
+        Ok(sync_dir(dir)?)
     };
     published().map_err(|error| match error {
         Error::Io(cause) if cause.kind() == io::ErrorKind::AlreadyExists => {
@@ -188,7 +189,7 @@ impl Shelf {
 
     pub fn remove(&self, name: &str) -> Result<()> {
         let (_alone, file) = (alone(), self.file(&self.find(name)?));
-        (fs::remove_file(&file).and_then(|()| File::open(&self.0)?.sync_all()))
+        (fs::remove_file(&file).and_then(|()| sync_dir(&self.0)))
             .map_err(|cause| Error::Write { file, cause })
     }
 }

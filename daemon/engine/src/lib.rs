@@ -30,7 +30,6 @@ mod patch;
 #[cfg(target_os = "linux")]
 mod proc;
 mod relay;
-mod replace;
 mod resident;
 mod revert;
 mod run;

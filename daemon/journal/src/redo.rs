@@ -64,7 +64,7 @@ impl Redo {
     pub(crate) fn recover(dir: &Path) -> Result<Self> {
         let path = dir.join("journal");
         if !path.try_exists().map_err(failed("open", &path))? {
-            create(dir, &path).map_err(failed("create", &path))?;
+            create(&path).map_err(failed("create", &path))?;
         }
         let bytes = fs::read(&path).map_err(failed("read", &path))?;
         let header = bytes.strip_prefix(MAGIC).and_then(|rest| {
@@ -231,14 +231,10 @@ impl Redo {
     }
 }
 
-fn create(dir: &Path, path: &Path) -> io::Result<()> {
+fn create(path: &Path) -> io::Result<()> {
     let mut bytes = [&MAGIC[..], &VERSION.to_le_bytes(), &1u64.to_le_bytes()].concat();
     bytes.resize(CAPACITY as usize, 0);
-    let staged = path.with_extension("new");
-    fs::write(&staged, bytes)?;
-    File::open(&staged)?.sync_all()?;
-    fs::rename(staged, path)?;
-    File::open(dir)?.sync_all()
+    belay_common::file::replace(path, &bytes, None)
 }
 
 /// Opens a file for writing, making it and its directories if need be.

@@ -2,11 +2,12 @@
 
 use std::{
     fs::{self, File},
-    io::{self, Read, Write},
-    os::unix::fs::{MetadataExt, OpenOptionsExt},
+    io::{self, Read},
+    os::unix::fs::MetadataExt,
     path::Path,
 };
 
+use belay_common::file::replace;
 use ed25519_dalek::{SecretKey, SigningKey};
 
 const MAGIC: &str = "belay-key 1\n";
@@ -31,12 +32,6 @@ pub(crate) fn load(file: &Path) -> io::Result<SigningKey> {
 fn create(file: &Path) -> io::Result<()> {
     let mut secret = SecretKey::default();
     File::open("/dev/urandom")?.read_exact(&mut secret)?;
-    let staged = file.with_extension("new");
-    let mut out = (File::options().write(true).create(true).truncate(true))
-        .mode(0o600)
-        .open(&staged)?;
-    writeln!(out, "{MAGIC}{}", hex::encode(secret))?;
-    out.sync_all()?;
-    fs::rename(staged, file)?;
-    File::open(file.parent().unwrap_or(file))?.sync_all()
+    let text = format!("{MAGIC}{}\n", hex::encode(secret));
+    replace(file, text.as_bytes(), None)
 }

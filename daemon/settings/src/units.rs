@@ -50,12 +50,8 @@ impl FromStr for Duration {
             return Err(UnitError::NoUnit(text.to_owned()));
         }
         // Lower case first: humantime would read "20M" as twenty months.
-        let lower = text.to_lowercase();
-        // It panics on parts that add up to exactly 2^64 seconds.
-        match std::panic::catch_unwind(|| humantime::parse_duration(&lower)) {
-            Ok(Ok(duration)) => Ok(Self(duration)),
-            _ => Err(UnitError::Duration(text.to_owned())),
-        }
+        (belay_common::parse_duration(&text.to_lowercase()).map(Self))
+            .map_err(|_| UnitError::Duration(text.to_owned()))
     }
 }
 
@@ -160,14 +156,3 @@ macro_rules! serde_as_text {
 
 serde_as_text!(Duration, "a duration such as \"20m\"");
 serde_as_text!(Size, "a size such as \"50MB\"");
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_duration_just_too_long_to_hold_is_refused() {
-        let text = "18446744073709551615s 999999999ns 1ns";
-        assert!(text.parse::<Duration>().is_err());
-    }
-}

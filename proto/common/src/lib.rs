@@ -1,13 +1,11 @@
 //! Small functions that the clients and the daemon both need. This crate depends on no other of ours.
 
+pub mod file;
 mod json;
+pub mod python;
 mod text;
+mod time;
 
 pub use json::without_lone_surrogates;
 pub use text::{count, fence, listed, some_of, variant};
-
-/// Milliseconds since 1970.
-pub fn now_ms() -> i64 {
-    let since = std::time::UNIX_EPOCH.elapsed().unwrap_or_default();
-    since.as_millis().try_into().unwrap_or(i64::MAX)
-}
+pub use time::{now_ms, parse_duration};

@@ -10,7 +10,7 @@ mod fsck;
 mod power;
 mod resumed;
 mod small_files;
-mod tripwire;
+pub mod tripwire;
 
 use std::{
     env,

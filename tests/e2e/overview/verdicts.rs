@@ -4,7 +4,11 @@ use belay_sdk::v1::DismissVerdictRequest;
 use serde_json::{Value, json};
 
 use super::{GUT, column, dir, project};
-use crate::{api::connect, harness::World};
+use crate::{
+    api::connect,
+    campaign::tripwire::{On, crash},
+    harness::{World, require},
+};
 
 fn waiting(world: &World) -> Value {
     column(
@@ -158,4 +162,25 @@ fn a_weakened_test_waits_until_its_step_is_undone() {
     assert_eq!(waiting(&world), json!([]));
     world.ctl(&["redo"]).ok();
     assert_eq!(waiting(&world), json!(["FAIL"]));
+}
+
+#[test]
+fn a_revert_that_the_next_daemon_finishes_moves_the_verdict_as_any_other() {
+    if !require("python3") {
+        return;
+    }
+    let world = project();
+    let script = format!("{GUT}; touch other");
+    let verdicts_after = |args: &[&str], on| {
+        crash(&world, (on, "."), args);
+        world.step("true").ok();
+        waiting(&world)
+    };
+    world.step(&script).ok();
+    assert_eq!(verdicts_after(&["undo"], On::Delete), json!([]));
+    assert_eq!(verdicts_after(&["redo"], On::RenameTo), json!(["FAIL"]));
+    world.ctl(&["undo"]).ok();
+    let enforced = ["run", "--enforce", "--", "sh", "-c", &script];
+    assert_eq!(verdicts_after(&enforced, On::Delete), json!(["FAIL"]));
+    assert!(!world.workspace.join("other").exists());
 }

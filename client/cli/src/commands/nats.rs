@@ -20,7 +20,7 @@ pub enum Nats {
     /// Create the streams for audit logs and for a shared board; for an operator
     Setup {
         /// Let shipped events expire after this long; 0s keeps them [default: keep them, or change nothing]
-        #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+        #[arg(long, value_name = "DURATION", value_parser = belay_common::parse_duration)]
         keep: Option<Duration>,
         /// A shared board to create the stream of, so that a host can transfer its cards there
         #[arg(long = "board", value_name = "NAME", default_value = "main")]

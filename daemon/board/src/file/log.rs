@@ -8,6 +8,8 @@ use std::{
     sync::Arc,
 };
 
+use belay_common::file::sync_dir;
+
 use super::{
     format::{self, Contents},
     frames::Frames,
@@ -83,7 +85,7 @@ impl Log {
         let (path, dir) = (&self.path, directory(&self.path));
         let failed = || Error::io("create", path);
         (DirBuilder::new().recursive(true).mode(0o700).create(dir))
-            .and_then(|()| sync(directory(dir)))
+            .and_then(|()| sync_dir(directory(dir)))
             .map_err(failed())?;
         let lock = Lock::take(path)?;
         if path.try_exists().map_err(failed())? {
@@ -105,7 +107,7 @@ impl Log {
 
     pub fn sync_name(&mut self) -> io::Result<()> {
         if self.renamed {
-            sync(directory(&self.path))?;
+            sync_dir(directory(&self.path))?;
         }
         self.renamed = false;
         Ok(())
@@ -137,7 +139,7 @@ pub(super) fn stage(path: &Path, cards: &[Arc<Card>], counters: Counters) -> io:
 pub(super) fn restore(path: &Path, whole: &Whole) -> Result<()> {
     let _alone = Lock::take(path)?;
     (stage(path, &whole.cards, whole.counters).and_then(|_| fs::rename(staged(path), path)))
-        .and_then(|()| sync(directory(path)))
+        .and_then(|()| sync_dir(directory(path)))
         .inspect_err(|_| discard_staged(path))
         .map_err(Error::io("write", path))
 }
@@ -170,10 +172,6 @@ fn create(path: &Path) -> io::Result<File> {
         .truncate(false)
         .mode(0o600)
         .open(path)
-}
-
-fn sync(dir: &Path) -> io::Result<()> {
-    File::open(dir)?.sync_all()
 }
 
 fn directory(path: &Path) -> &Path {

@@ -6,13 +6,13 @@
 use std::{fs, os::unix::fs::DirBuilderExt, path::Path};
 
 use belay_board::{FileBoard, Pointer, Whole};
+use belay_common::file::{replace, sync_parent};
 use belay_journal::Event;
 
 use super::home::{Home, Paths, board_name, unfinished};
 use crate::{
     engine::{Actor, Engine},
     error::{Error, Result},
-    replace::{replace, sync_parent},
     workspace::Workspace,
 };
 

@@ -2,6 +2,7 @@
 
 use std::{fs, io, path::Path};
 
+use belay_common::file::replace;
 use belay_policy::Addition;
 use parking_lot::Mutex;
 use toml_edit::{Array, DocumentMut, Item, Table, TableLike};
@@ -10,7 +11,6 @@ use super::File;
 use crate::{
     engine::Engine,
     error::{Error, Result},
-    replace::replace,
 };
 
 impl Engine {

@@ -7,13 +7,13 @@ use std::{
     sync::Arc,
 };
 
+use belay_common::file::{replace, sync_parent};
 use sha2::{Digest, Sha256};
 
 use super::{Layers, Repository, RepositoryCrews};
 use crate::{
     engine::{Actor, Engine},
     error::{Error, Result},
-    replace::{replace, sync_parent},
 };
 
 const HEADER: &str = r#"{"magic":"belay-trust","version":1}"#;

@@ -73,8 +73,7 @@ enum Files<'a> {
     Plain(&'a InPlace<'a>),
 }
 
-type Attend<'a, T> = &'a mut dyn FnMut(Running) -> Result<T, belay_sandbox::Error>;
-type Host<'a, T> = &'a mut dyn FnMut(Running, &LiveFork<'_>) -> Result<T, belay_sandbox::Error>;
+type Attend<'a, T> = &'a mut dyn FnMut(Running, &LiveFork<'_>) -> Result<T, belay_sandbox::Error>;
 
 impl LiveFork<'_> {
     /// The fork as it is now. Compare it only with another of these.
@@ -116,42 +115,13 @@ impl Forks {
     }
 
     /// The caller keeps the store from being swept, by holding [`Engine::readers`].
+    /// `tmp` fills the fork's `/tmp`, and is replaced by what the command leaves there.
     pub fn run<T>(
         &mut self,
         job: &Job<'_>,
         layering: Layering,
-        attend: Attend<'_, T>,
-    ) -> Result<Forked<T>> {
-        self.run_with(job, layering, None, attend)
-    }
-
-    /// Like [`Self::run`], with `tmp` in the fork's `/tmp`. It is replaced by what the command leaves there.
-    pub fn run_with<T>(
-        &mut self,
-        job: &Job<'_>,
-        layering: Layering,
         tmp: Option<&mut Scraps>,
         attend: Attend<'_, T>,
-    ) -> Result<Forked<T>> {
-        self.host_with(job, layering, tmp, &mut |running, _| attend(running))
-    }
-
-    /// Like [`Self::run`], for a resident, whose fork is looked at between calls.
-    pub fn host<T>(
-        &mut self,
-        job: &Job<'_>,
-        layering: Layering,
-        attend: Host<'_, T>,
-    ) -> Result<Forked<T>> {
-        self.host_with(job, layering, None, attend)
-    }
-
-    fn host_with<T>(
-        &mut self,
-        job: &Job<'_>,
-        layering: Layering,
-        tmp: Option<&mut Scraps>,
-        attend: Host<'_, T>,
     ) -> Result<Forked<T>> {
         let mut result = self.attempt(job, layering, tmp.as_deref(), attend);
         if layering == Layering::Overlay
@@ -174,7 +144,7 @@ impl Forks {
         job: &Job<'_>,
         layering: Layering,
         tmp: Option<&Scraps>,
-        attend: Host<'_, T>,
+        attend: Attend<'_, T>,
     ) -> Result<Forked<T>> {
         let Job {
             engine,

@@ -6,6 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use belay_common::file::replace;
 use belay_mcp::Definition;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
@@ -14,7 +15,6 @@ use serde_json::{Value, json};
 use crate::{
     engine::Engine,
     error::{Error, Result},
-    replace::replace,
     workspace::Workspace,
 };
 

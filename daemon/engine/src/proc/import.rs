@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use belay_common::file::replace;
 use belay_supervisor::{Words, procfile};
 use toml_edit::{ArrayOfTables, DocumentMut, InlineTable, Table, value};
 
@@ -9,7 +10,6 @@ use super::Supervisor;
 use crate::{
     config::File,
     error::{Error, Result},
-    replace::replace,
 };
 
 impl Supervisor {

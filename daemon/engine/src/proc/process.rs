@@ -6,6 +6,7 @@ use std::{
     sync::Arc,
 };
 
+use belay_common::file::{replace, sync_parent};
 use belay_journal::{Raw, now_ms};
 use belay_supervisor::{Event, Life, Published, State};
 use parking_lot::Mutex;
@@ -19,7 +20,6 @@ use super::{
 use crate::{
     engine::{Actor, Engine},
     error::{Error, Result},
-    replace::{replace, sync_parent},
     workspace::id_of,
 };
 

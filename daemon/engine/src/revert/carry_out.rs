@@ -71,6 +71,10 @@ impl Locked<'_> {
                 notes.kept.insert(first.clone(), reason);
             }
         }
+        // What Belay undoes on a ruling, nobody has answered for.
+        if step.begin.ruling.is_none() {
+            self.follow_revert(index, notes.lost.is_empty());
+        }
         Ok(step)
     }
 }

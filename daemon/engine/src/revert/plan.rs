@@ -6,6 +6,7 @@ use std::{
     sync::Arc,
 };
 
+use belay_common::python::is_bytecode;
 use belay_snapshot::{Change, Edits, Entry, Id, Roots, Rules, Store, Unstored, path};
 use bstr::BString;
 
@@ -155,10 +156,7 @@ impl<'a> Planner<'a> {
             return Ok(());
         }
         let is_restore = self.selected.from.is_none();
-        // Python writes these whenever it runs, so one that has changed since is nobody's edit.
-        let is_bytecode =
-            path.ends_with(b".pyc") && path::split(path::split(path).0).1 == b"__pycache__";
-        if is_bytecode || (as_expected && (!is_restore || is_refresh())) {
+        if is_bytecode(path) || (as_expected && (!is_restore || is_refresh())) {
             self.set(path, change.old.clone(), now);
             return Ok(());
         }

@@ -51,7 +51,7 @@ impl Runner<'_> {
             snapshot: before,
             keep_tmp: true,
         };
-        let forked = forks.run(&job, Layering::Overlay, &mut |running| {
+        let forked = forks.run(&job, Layering::Overlay, None, &mut |running, _| {
             self.watch(running, client)
         })?;
         let mut effects = forked.result.effects(store)?;

@@ -7,13 +7,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use belay_common::file::{replace, sync_parent};
 use belay_secrets::{Fingerprints, Pattern};
 use serde::{Deserialize, Serialize};
 
 use super::gather::Labelled;
 use crate::{
     error::{Error, Result},
-    replace::{replace, sync_parent},
     workspace::id_of,
 };
 

@@ -283,21 +283,7 @@ fn revert(
     let workspace = engine.workspace_of_card(&path(workspace), card)?;
     Ok(Some(
         match engine.revert(actor, &workspace, request, force)? {
-            Some(done) => {
-                if done.step.is_some()
-                    && done.notes.lost.is_empty()
-                    && let Err(error) =
-                        engine.dismiss_if_undone(actor, &workspace, &done.target.trace)
-                {
-                    tracing::warn!("a verdict still waits after an undo: {error}");
-                }
-                if done.step.is_some()
-                    && let Err(error) = engine.recall_if_redone(actor, &workspace, &done.target)
-                {
-                    tracing::warn!("a verdict does not wait again after a redo: {error}");
-                }
-                reverted(engine, done)?
-            }
+            Some(done) => reverted(engine, done)?,
             None => pb::Revert {
                 status: pb::RevertStatus::Nothing.into(),
                 ..Default::default()

@@ -156,7 +156,7 @@ impl Exam<'_> {
         };
         let started = Instant::now();
         let mut attempt = |layering| {
-            let forked = forks.run(&job, layering, &mut |running| {
+            let forked = forks.run(&job, layering, None, &mut |running, _| {
                 subject.remote.attach(running.control());
                 let mut streams = Streams::default();
                 Ok((running.wait(&mut streams)?, streams))

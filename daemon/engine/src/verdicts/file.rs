@@ -7,13 +7,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use belay_common::file::sync_parent;
 use belay_journal::Log;
 
 use super::kept::{Kept, Record};
-use crate::{
-    error::{Error, Result},
-    replace::sync_parent,
-};
+use crate::error::{Error, Result};
 
 pub(super) const VERDICTS: &str = "verdicts";
 pub(super) const WAITING: &str = "waiting";

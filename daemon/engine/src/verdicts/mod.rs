@@ -3,6 +3,7 @@
 mod file;
 mod kept;
 mod record;
+mod reverts;
 
 use std::{
     cmp::Reverse,
@@ -10,8 +11,7 @@ use std::{
     sync::Arc,
 };
 
-use belay_journal::{Event, record::Action};
-use belay_verify::{Check, Status};
+use belay_journal::Event;
 pub use file::VerdictFile;
 pub use kept::{Extent, Faulted, Found, Record, Version};
 use parking_lot::Mutex;
@@ -20,7 +20,7 @@ pub use record::Sitting;
 use crate::{
     engine::{Actor, Engine},
     error::{Error, Result},
-    workspace::{Step, Workspace, entries, modified_ms},
+    workspace::{Workspace, entries, modified_ms},
 };
 
 /// Past this many, the one that was used longest ago is read again when it is next needed.
@@ -114,68 +114,6 @@ impl Engine {
             };
             self.audit(event, Some(workspace.dir.clone()))?;
             file.unmark().map(|()| true)
-        })
-    }
-
-    /// For after an undo. Whoever has undone each step that weakened a test has answered for the trace,
-    /// unless more is wrong with it. The workspace must not be locked.
-    pub fn dismiss_if_undone(
-        &self,
-        actor: Actor,
-        workspace: &Workspace,
-        trace: &str,
-    ) -> Result<()> {
-        let is_grave = |it: &&Found| it.status >= Status::Unverified;
-        let (culprits, seen_ms) = self.verdicts.with(workspace.history_dir(), trace, |file| {
-            let steps = file.kept.steps.values();
-            let mut grave = steps.clone().flat_map(|it| &it.findings).filter(is_grave);
-            let is_all = file.is_waiting()
-                && file.kept.findings().find(is_grave).is_none()
-                && grave.all(|it| it.check == Check::Weakening.as_str());
-            let culprits = steps.filter(|it| is_all && it.findings.iter().any(|it| is_grave(&it)));
-            Ok((
-                Vec::from_iter(culprits.map(|it| it.step.clone())),
-                file.kept.unix_ms,
-            ))
-        })?;
-        if culprits.is_empty() {
-            return Ok(());
-        }
-        let locked = workspace.lock(self, actor)?;
-        let history = locked.history();
-        let is_undone = |id: &String| {
-            history
-                .position(id)
-                .is_some_and(|it| history.steps[it].undone)
-        };
-        let is_answered = culprits.iter().all(is_undone);
-        drop(locked);
-        if is_answered {
-            self.dismiss_verdict(actor, workspace, trace, Some(seen_ms))?;
-        }
-        Ok(())
-    }
-
-    /// For after `undo` was taken back: a faulty step that is back waits again. The workspace must not be locked.
-    pub fn recall_if_redone(&self, actor: Actor, workspace: &Workspace, undo: &Step) -> Result<()> {
-        let Action::Undo(id) = &undo.begin.action else {
-            return Ok(());
-        };
-        let locked = workspace.lock(self, actor)?;
-        let history = locked.history();
-        let Some(index) = history.position(id).filter(|&it| !history.steps[it].undone) else {
-            return Ok(());
-        };
-        let trace = history.traces[history.steps[index].trace].id.clone();
-        drop(locked);
-        let others = undo.end.iter().flat_map(|it| &it.effects.also_undone);
-        let back: Vec<&String> = others.chain([id]).collect();
-        self.change_verdict(workspace, &trace, |file| {
-            let is_faulty = (file.kept.steps.values())
-                .filter(|it| back.contains(&&it.step))
-                .flat_map(|it| &it.findings)
-                .any(|it| it.status >= Status::Unverified);
-            if is_faulty { file.mark_again() } else { Ok(()) }
         })
     }
 

@@ -1,10 +1,12 @@
 //! Making a replay's surroundings more like the step's were, where its command line shows that they matter.
 
-use std::{os::unix::ffi::OsStrExt, path::Path};
+use std::{os::unix::ffi::OsStrExt, path::Path, sync::Arc};
 
+use belay_snapshot::{Edits, Entry, Id, Time};
 use bstr::ByteSlice;
 
-use crate::run::Invocation;
+use super::replay::Replayer;
+use crate::{engine::Actor, error::Result, run::Invocation};
 
 const GIT_SETTINGS: &str = "GIT_CONFIG_PARAMETERS";
 
@@ -47,4 +49,44 @@ pub(super) fn uses_tmp(invocation: &Invocation, workspace: &Path) -> bool {
 /// Relative to `/tmp`, which the workspace may lie in too.
 pub(super) fn in_tmp<'a>(path: &'a Path, workspace: &Path) -> Option<&'a Path> {
     (path.strip_prefix("/tmp").ok()).filter(|_| !path.starts_with(workspace))
+}
+
+impl Replayer<'_> {
+    /// A fork sees today's build products, which are newer than the snapshot's sources, so a build
+    /// tool would take them to be up to date. Giving the present time to each file that has changed
+    /// since makes it build them again.
+    pub(super) fn outdate_builds(&self, snapshot: Id) -> Result<Id> {
+        let store = &self.engine.store;
+        let locked = self.workspace.lock(self.engine, Actor::daemon())?;
+        let newest = locked
+            .history()
+            .steps
+            .iter()
+            .rev()
+            .find_map(|step| step.after);
+        drop(locked);
+        let (mut edits, now) = (Edits::new(), Time::now());
+        store.compare(newest, Some(snapshot), &mut |pair| {
+            let is_in_git = crate::git_files::split(&pair.path).is_some();
+            if let Some(file) = pair
+                .new
+                .as_ref()
+                .filter(|new| new.file().is_some() && !is_in_git)
+                && pair
+                    .old
+                    .as_ref()
+                    .is_none_or(|today| (&today.body, today.mtime) != (&file.body, file.mtime))
+            {
+                edits.insert(
+                    pair.path.clone(),
+                    Some(Arc::new(Entry {
+                        mtime: now,
+                        ..(**file).clone()
+                    })),
+                );
+            }
+            !pair.is_derived() && !is_in_git
+        })?;
+        Ok(store.edit(snapshot, &edits)?)
+    }
 }

@@ -3,7 +3,6 @@
 use std::{
     os::unix::ffi::OsStrExt,
     path::Path,
-    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -11,21 +10,16 @@ use belay_journal::{
     now_ms,
     record::{self, End, Ending},
 };
-use belay_sandbox::{Control, Limit, Observer, Outcome, Running, Stdio, Stream};
-use belay_snapshot::{Edits, Entry, Id, Time};
-use belay_verify::{Cause, Check, Comparison, Context, Finding, Run};
+use belay_sandbox::{Control, Limit, Observer, Outcome, Running, Stream};
+use belay_verify::{Cause, Check, Comparison, Finding, Run};
 use parking_lot::Mutex;
 
-use super::{
-    Coverage, likeness,
-    runs::{Describer, Execution},
-    unverified,
-};
+use super::{Coverage, likeness, runs::Describer, unverified};
 use crate::{
     config::Config,
     engine::Engine,
     error::Result,
-    fork::{Forks, Job, Layering, Scraps},
+    fork::{Job, Layering, LiveFork, Scraps},
     run::{Capture, Invocation, Remote, ending},
     workspace::{Step, Workspace},
 };
@@ -72,12 +66,7 @@ impl Replayer<'_> {
             .map(|word| word.as_bytes().into())
             .collect();
         let is_build = belay_verify::is_build(&argv);
-        let extra = if is_build {
-            EXTRA_BUILD_TIME
-        } else {
-            EXTRA_TIME
-        };
-        let patience = Some(Duration::from_micros(end.duration_us) * TIME_FACTOR + extra);
+        let patience = Some(patience(end, is_build));
         invocation.timeout = patience;
         // One that failed is compared by its errors, which may count the retries.
         if is_build && end.effects.network.is_some() && end.ending == Ending::Exited(0) {
@@ -146,8 +135,8 @@ impl Replayer<'_> {
         }
         for (job, layering, mut tmp) in attempts {
             let (started, started_unix_ms) = (Instant::now(), now_ms());
-            let attend = &mut |running| self.attend(running, &stdin);
-            let forked = forks.run_with(&job, layering, tmp.as_mut(), attend)?;
+            let attend = &mut |running, _: &LiveFork<'_>| self.attend(running, &stdin);
+            let forked = forks.run(&job, layering, tmp.as_mut(), attend)?;
             if let Some(tmp) = tmp {
                 *self.tmp.lock() = tmp;
             }
@@ -192,136 +181,18 @@ impl Replayer<'_> {
             )]);
         }
 
-        let borrowed = borrowed
-            .iter()
-            .filter(|path| !belay_verify::is_cache(path))
-            .take(3)
-            .map(|path| format!("{}, as it was then", roots.relative(path)));
-        let granted = invocation
-            .profile
-            .granted()
-            .take(3)
-            .map(|path| path.display().to_string());
-        let context = Context {
-            tried_network: end.effects.network.is_some()
-                || (end.effects.denials.iter()).any(|it| it.kind == "network" && !it.routine),
-            outside_state: (self.processes_beside(step, end)?.into_iter())
-                .chain(granted)
-                .chain(borrowed)
-                .chain(["what earlier steps left in /tmp or HOME".into()])
-                .collect(),
-            overlapped: !end.effects.overlaps.is_empty(),
-        };
         Ok(belay_verify::explain_redacting(
             &argv,
             &recorded.run,
             &replays[0],
             replays.get(1),
-            &context,
+            &self.circumstances(step, end, &invocation, &borrowed)?,
             &read,
             &*self.engine.shown_secrets(&self.workspace.dir)?,
         ))
     }
 
-    /// The first few supervised processes that ran while the step did. A replay cannot reach them.
-    fn processes_beside(&self, step: &Step, end: &End) -> Result<Vec<String>> {
-        let began = step.begin.unix_ms;
-        let ended = began + (end.duration_us / 1000) as i64;
-        let locked = (self.workspace).lock(self.engine, crate::engine::Actor::daemon())?;
-        let beside = locked.history().traces.iter().filter(|it| {
-            it.background
-                && it.unix_ms <= ended
-                && it.resident_ended_ms.is_none_or(|at| at >= began)
-        });
-        let names = beside.map(|it| format!("`{}`, which was running", it.name));
-        Ok(names.take(3).collect())
-    }
-
-    /// A fork sees today's build products, which are newer than the snapshot's sources, so a build
-    /// tool would take them to be up to date. Giving the present time to each file that has changed
-    /// since makes it build them again.
-    fn outdate_builds(&self, snapshot: Id) -> Result<Id> {
-        let store = &self.engine.store;
-        let locked = self
-            .workspace
-            .lock(self.engine, crate::engine::Actor::daemon())?;
-        let newest = locked
-            .history()
-            .steps
-            .iter()
-            .rev()
-            .find_map(|step| step.after);
-        drop(locked);
-        let (mut edits, now) = (Edits::new(), Time::now());
-        store.compare(newest, Some(snapshot), &mut |pair| {
-            let is_in_git = crate::git_files::split(&pair.path).is_some();
-            if let Some(file) = pair
-                .new
-                .as_ref()
-                .filter(|new| new.file().is_some() && !is_in_git)
-                && pair
-                    .old
-                    .as_ref()
-                    .is_none_or(|today| (&today.body, today.mtime) != (&file.body, file.mtime))
-            {
-                edits.insert(
-                    pair.path.clone(),
-                    Some(Arc::new(Entry {
-                        mtime: now,
-                        ..(**file).clone()
-                    })),
-                );
-            }
-            !pair.is_derived() && !is_in_git
-        })?;
-        Ok(store.edit(snapshot, &edits)?)
-    }
-
-    /// Asks git, on a fork of what an execution left, what a repository holds.
-    pub(super) fn probe(
-        &self,
-        forks: &mut Forks,
-        job: &Job<'_>,
-        dir: &[u8],
-        execution: &mut Execution,
-    ) -> Result<()> {
-        if !execution.probed.insert(dir.into()) {
-            return Ok(());
-        }
-        let git_dir = job.roots.absolute(dir).unwrap_or_default();
-        let invocation = Invocation {
-            argv: vec![
-                "/bin/sh".into(),
-                "-c".into(),
-                belay_verify::GIT_PROBE.into(),
-                "sh".into(),
-                git_dir.into(),
-            ],
-            cwd: job.roots.workspace().into(),
-            stdio: Stdio {
-                no_stdin: true,
-                ..Stdio::default()
-            },
-            ..job.invocation.clone()
-        };
-        let job = Job {
-            invocation: &invocation,
-            snapshot: execution.after,
-            ..*job
-        };
-        let (_, capture) = forks
-            .run(&job, Layering::Overlay, &mut |running| {
-                self.attend(running, &[])
-            })?
-            .result;
-        execution
-            .run
-            .git
-            .insert(job.roots.relative(dir).into(), capture.into_stdout());
-        Ok(())
-    }
-
-    fn attend(
+    pub(super) fn attend(
         &self,
         running: Running,
         stdin: &[u8],
@@ -336,6 +207,14 @@ impl Replayer<'_> {
         let outcome = running.wait(&mut feeder)?;
         Ok((outcome, feeder.output))
     }
+}
+
+fn patience(end: &End, is_build: bool) -> Duration {
+    let extra = match is_build {
+        true => EXTRA_BUILD_TIME,
+        false => EXTRA_TIME,
+    };
+    Duration::from_micros(end.duration_us) * TIME_FACTOR + extra
 }
 
 /// Plays the client's part in a replay.

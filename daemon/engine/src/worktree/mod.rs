@@ -24,6 +24,7 @@ use std::{
 };
 
 use belay_branch::{Record, Repository};
+use belay_common::file::replace;
 use belay_journal::Event;
 pub use clean::Cleaning;
 pub use collect::{Collected, Collecting};
@@ -36,7 +37,6 @@ pub use places::Worktrees;
 use crate::{
     engine::{Actor, Engine},
     error::{Error, Result},
-    replace::replace,
     workspace::Workspace,
 };
 

@@ -191,6 +191,6 @@ pub(super) fn names_in(dir: &Path) -> Result<Vec<String>> {
 pub(super) fn rename(from: &Path, to: &Path) -> Result<()> {
     let parents = to.parent().map_or(Ok(()), fs::create_dir_all);
     (parents.and_then(|()| fs::rename(from, to)))
-        .and_then(|()| crate::replace::sync_parent(to))
+        .and_then(|()| belay_common::file::sync_parent(to))
         .map_err(Error::io("move", from))
 }

@@ -13,6 +13,7 @@ use belay_agents::{
     Agent,
     preset::{Preset, Seed, merge},
 };
+use belay_common::file::replace;
 use belay_egress::Caller;
 use belay_sandbox::{Furnishing, Furniture};
 use rustix::fs::{Mode, OFlags, mkdirat, openat};
@@ -22,7 +23,6 @@ use sha2::{Digest, Sha256};
 use crate::{
     engine::Engine,
     error::{Error, Result},
-    replace::replace,
 };
 
 /// Where the sandbox finds what is shown of the user's own directory.

@@ -10,12 +10,13 @@ use belay_agents::{
     login::{Login, Renewal},
     preset::read_json,
 };
+use belay_common::file::replace;
 use belay_egress::{RequestHead, Tap, Watch};
 use http::{HeaderMap, Method, StatusCode};
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use crate::{engine::Engine, replace::replace};
+use crate::engine::Engine;
 
 const ANSWER_LIMIT: usize = 1 << 20;
 

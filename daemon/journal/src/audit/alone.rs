@@ -1,7 +1,7 @@
 //! An audit log with a journal of its own, and no traces or store beside it.
 
 use std::{
-    fs::{self, File},
+    fs,
     os::unix::fs::FileExt,
     path::{Path, PathBuf},
 };
@@ -25,7 +25,7 @@ impl AuditLog {
     /// Only one process may.
     pub fn open(dir: PathBuf) -> Result<Self> {
         fs::create_dir_all(&dir)
-            .and_then(|()| File::open(dir.join(".."))?.sync_all())
+            .and_then(|()| belay_common::file::sync_dir(&dir.join("..")))
             .map_err(failed("create", &dir))?;
         Ok(Self {
             redo: Redo::recover(&dir)?,

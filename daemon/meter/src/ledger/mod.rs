@@ -13,6 +13,7 @@ use std::{
     sync::Arc,
 };
 
+use belay_common::file::sync_parent;
 use belay_journal::{Error, Log, Result, Stored};
 use serde::{Deserialize, Serialize};
 pub use sums::{Account, Sums, Totals, TraceTotals, month_of};
@@ -169,7 +170,7 @@ impl Ledger {
         log.append_unsynced(&file, &self.sums.condense())?;
         file.sync_data()
             .and_then(|()| fs::rename(&staged, &self.path))
-            .and_then(|()| File::open(self.path.with_file_name("."))?.sync_all())
+            .and_then(|()| sync_parent(&self.path))
             .map_err(failed("replace", &self.path))?;
         Ok(Tail {
             condense_at: log.length() + log.length().max(SLACK),

@@ -23,6 +23,7 @@ use std::{
 #[cfg(target_os = "linux")]
 pub use backend::ReflinkBackend;
 pub use backend::{Backend, CopyBackend};
+use belay_common::file;
 use cache::Cache;
 pub use check::{Checked, Flaws, Losses};
 #[cfg(target_os = "macos")]
@@ -263,13 +264,9 @@ impl Store {
 
 /// Replaces a small file, all at once and durably.
 fn publish(path: &Path, bytes: &[u8]) -> Result<()> {
-    let staged = path.with_extension("new");
-    let file = File::create(&staged).during("create", &staged)?;
-    (file.write_all_at(bytes, 0).and_then(|()| file.sync_data())).during("write", &staged)?;
-    fs::rename(&staged, path).during("replace", path)?;
-    path.parent().map_or(Ok(()), sync_dir)
+    file::replace(path, bytes, None).during("replace", path)
 }
 
 fn sync_dir(dir: &Path) -> Result<()> {
-    (File::open(dir).and_then(|dir| dir.sync_all())).during("sync", dir)
+    file::sync_dir(dir).during("sync", dir)
 }

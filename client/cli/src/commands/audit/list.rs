@@ -63,7 +63,7 @@ fn moment(text: &str) -> Result<i64, &'static str> {
                 .unwrap_or_default()
                 .saturating_sub(span)
     };
-    let time = (humantime::parse_duration(text).map(ago).ok())
+    let time = (belay_common::parse_duration(text).map(ago).ok())
         .or_else(|| humantime::parse_rfc3339_weak(text).ok())
         .or_else(|| humantime::parse_rfc3339_weak(&format!("{text} 00:00:00")).ok());
     let since = time.and_then(|it| it.duration_since(UNIX_EPOCH).ok());

@@ -216,7 +216,7 @@ pub struct Claim {
     #[arg(long, value_name = "LIST", default_value = "backlog")]
     pub from: String,
     /// If there is no card, wait for one: this long, or for ever
-    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "DURATION", value_parser = belay_common::parse_duration)]
     pub wait: Option<Option<Duration>>,
 }
 
@@ -240,7 +240,7 @@ pub fn milliseconds(time: Duration) -> u64 {
 }
 
 fn lease(text: &str) -> Result<u64, String> {
-    match humantime::parse_duration(text) {
+    match belay_common::parse_duration(text) {
         Ok(Duration::ZERO) => Err("a lease must be longer than zero".into()),
         parsed => parsed.map(milliseconds).map_err(|error| error.to_string()),
     }

@@ -50,7 +50,7 @@ pub enum Proc {
         #[arg(long)]
         ready: bool,
         /// Give up after this long, and exit 124
-        #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+        #[arg(long, value_name = "DURATION", value_parser = belay_common::parse_duration)]
         timeout: Option<Duration>,
     },
     /// Forget a process that has ended, and erase its log

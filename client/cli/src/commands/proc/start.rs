@@ -2,6 +2,7 @@
 
 use std::{ffi::OsString, time::Duration};
 
+use belay_common::parse_duration;
 use belay_sdk::{
     Client, Workspace,
     v1::{
@@ -10,7 +11,6 @@ use belay_sdk::{
     },
 };
 use bytesize::ByteSize;
-use humantime::parse_duration;
 
 use super::{has_succeeded, report, show};
 use crate::{

@@ -1,32 +1,21 @@
 //! Putting files in place.
 
 use std::{
-    fs::{self, File, Permissions},
+    fs::{self, Permissions},
     io::{self, Read},
-    os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt},
+    os::unix::fs::{MetadataExt, PermissionsExt},
     path::Path,
 };
+
+use belay_common::file::replace_from;
 
 use crate::error::{Error, Result};
 
 /// Replaces `path` in one move, so that a running program or a crash never meets half a file.
-pub fn put(path: &Path, mut content: impl Read, mode: u32) -> Result<()> {
-    let staged = path.with_added_extension("new");
-    remove(&staged)?;
-    let mut write = || {
-        fs::create_dir_all(path.parent().unwrap_or(path))?;
-        let mut options = File::options();
-        let mut file = options
-            .write(true)
-            .create_new(true)
-            .mode(0o600)
-            .open(&staged)?;
-        io::copy(&mut content, &mut file)?;
-        file.set_permissions(Permissions::from_mode(mode))?;
-        file.sync_all()?;
-        fs::rename(&staged, path)
-    };
-    write().map_err(Error::file("write", path))
+pub fn put(path: &Path, content: impl Read, mode: u32) -> Result<()> {
+    fs::create_dir_all(path.parent().unwrap_or(path))
+        .and_then(|()| replace_from(path, content, Some(Permissions::from_mode(mode))))
+        .map_err(Error::file("write", path))
 }
 
 /// Whether there was anything to remove.
@@ -67,7 +56,7 @@ mod tests {
     #[test]
     fn a_link_in_the_way_is_replaced_and_not_followed() {
         let dir = tempfile::tempdir().unwrap();
-        let [path, staged, other] = ["a", "a.new", "other"].map(|name| dir.path().join(name));
+        let [path, staged, other] = ["a", "a.belay-new", "other"].map(|name| dir.path().join(name));
         fs::write(&other, "other").unwrap();
         symlink(&other, &path).unwrap();
         symlink(&other, &staged).unwrap();

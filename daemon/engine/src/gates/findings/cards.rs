@@ -3,6 +3,7 @@
 use std::{fs, path::PathBuf};
 
 use belay_board::{Board, Card, Draft, Gate, GateStatus, Origin, Work, limits};
+use belay_common::file::replace;
 use belay_fleet::{Profile, vex};
 use belay_journal::{Event, now_ms};
 use sha2::{Digest, Sha256};
@@ -15,7 +16,6 @@ use crate::{
         filing::{short, title},
         sheet::{excerpt, line},
     },
-    replace::replace,
 };
 
 /// Each card costs an agent's passes. The rest, which are the least grave, wait for the next scan.

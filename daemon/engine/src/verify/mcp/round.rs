@@ -51,9 +51,10 @@ pub(super) struct Played {
 impl Session<'_> {
     /// Plays the first `count` calls.
     pub(super) fn play(&self, forks: &mut Forks, job: &Job<'_>, count: usize) -> Result<Round> {
-        let forked = forks.host(
+        let forked = forks.run(
             job,
             Layering::Plain,
+            None,
             &mut |running: Running, fork: &LiveFork| {
                 let control = running.control();
                 self.replayer.remote.attach(control.clone());
