@@ -32,7 +32,10 @@ impl Fixture {
     pub fn new(files: usize) -> Self {
         let world = World::within(&parent());
         for index in 0..files {
-            world.write(name(index), content(index));
+            match index == files / 2 {
+                true => world.write(name(index), code()),
+                false => world.write(name(index), content(index)),
+            }
         }
         rustix::fs::sync();
         Self {
@@ -59,8 +62,8 @@ impl Fixture {
     /// Times a step that changes one file.
     pub fn edit(&self) -> Duration {
         self.edits.set(self.edits.get() + 1);
-        let line = format!("edit {}\n", self.edits.get());
-        let script = format!("echo {} >> {}", line.trim_end(), name(self.files / 2));
+        let line = format!("fn edit_{}() {{}}\n", self.edits.get());
+        let script = format!("echo '{}' >> {}", line.trim_end(), name(self.files / 2));
         let (time, _) =
             rested(|| timed(&mut self.belayctl(&["run", "--", "/bin/sh", "-c", &script])));
         assert!(
@@ -177,6 +180,21 @@ fn name(index: usize) -> String {
         index / 200 % 20,
         index / 20 % 10
     )
+}
+
+/// The file that is edited. Belay parses it, and in [`content`] would mostly recover from errors, for a
+/// time that depends on the index and so on the workspace's size.
+fn code() -> String {
+    let function = |n| {
+        format!(
+            "pub fn scale_{n}(values: &[u64]) -> u64 {{\n    values.iter().map(|value| value * {n}).sum()\n}}\n\n"
+        )
+    };
+    let mut text = String::new();
+    while text.len() < FILE_BYTES {
+        text += &function(text.len());
+    }
+    text
 }
 
 fn content(index: usize) -> String {

@@ -18,7 +18,7 @@ use crate::{
 /// Enough that space which is allocated ahead in lumps averages out.
 const STEPS: u64 = 1000;
 /// The daemon's threads end after ten seconds without work.
-pub const SETTLING: Duration = Duration::from_secs(12);
+const SETTLING: Duration = Duration::from_secs(12);
 const IDLING: Duration = Duration::from_secs(10);
 
 pub fn measure(table: &mut Table) {
@@ -37,8 +37,7 @@ pub fn measure(table: &mut Table) {
         each < 4000,
     );
 
-    sleep(SETTLING);
-    let processes = Processes::of(&fixture.world);
+    let processes = Processes::settled(&fixture.world);
     processes.report_memory(table, "Idle daemon and launchers", 30);
     processes.report_idling(table, "Their CPU while idle");
 }
@@ -66,9 +65,16 @@ impl Processes {
         Self(family(world.daemon_pid()))
     }
 
+    /// Once the daemon has had no call for a while, not even the one that asks for its pid.
+    pub fn settled(world: &World) -> Self {
+        let daemon = world.daemon_pid();
+        sleep(SETTLING);
+        Self(family(daemon))
+    }
+
     /// Without the sandboxes.
-    pub fn daemon(world: &World) -> Self {
-        Self(vec![world.daemon_pid()])
+    pub fn daemon(&self) -> Self {
+        Self(vec![self.0[0]])
     }
 
     /// The daemon's RSS, and the others' proportional share of memory, in MB.

@@ -48,8 +48,9 @@ pub fn measure(table: &mut Table, large: &Fixture) {
 
 fn against_shadow_git(fixture: &Fixture, shadow: &ShadowGit) -> [Duration; 2] {
     let (_, mut previous) = shadow.snapshot();
-    sync();
     medians(2, 15, || {
+        // The step's syncs would otherwise write out git's index too.
+        sync();
         let ours = fixture.edit();
         let (theirs, tree) = rested(|| shadow.snapshot());
         assert_ne!(

@@ -1,16 +1,13 @@
 //! Supervised processes: noticing an exit, idling, and capturing a log.
 
-use std::{
-    thread::sleep,
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
 use rustix::process::Signal;
 
 use crate::{
     events::Events,
     fixture::Fixture,
-    footprint::{Processes, SETTLING},
+    footprint::Processes,
     harness::{Sleeper, World, send},
     table::{Table, time},
     timing::median,
@@ -54,15 +51,15 @@ fn idle(world: &World, table: &mut Table) {
     for number in 0..IDLE {
         start(world, &format!("idle-{number}"), "sleep 3600");
     }
-    sleep(SETTLING);
-    let (own, others) = Processes::of(world).megabytes();
+    let processes = Processes::settled(world);
+    let (own, others) = processes.megabytes();
     table.bound(
         &format!("The daemon with {IDLE} idle processes"),
         &format!("{own:.1} MB RSS; their inits and they take {others:.0} MB PSS"),
         "under 50 MB",
         own < 50.0,
     );
-    Processes::daemon(world).report_idling(table, "Its CPU meanwhile");
+    processes.daemon().report_idling(table, "Its CPU meanwhile");
     let listed = world.json(&["proc", "list"]);
     let running = listed.as_array().unwrap().iter();
     assert_eq!(running.filter(|it| it["state"] == "running").count(), IDLE);
