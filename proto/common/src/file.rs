@@ -1,11 +1,13 @@
 //! Replacing a file, whole or not at all, and durably.
 
 use std::{
+    collections::BTreeSet,
+    ffi::{OsStr, OsString},
     fs::{self, File, Permissions},
     io::{self, Read},
     os::unix::fs::OpenOptionsExt,
     path::Path,
-    sync::{Mutex, PoisonError},
+    sync::{Condvar, Mutex, PoisonError},
 };
 
 /// The new file is its owner's alone, unless it is given `permissions`.
@@ -19,9 +21,8 @@ pub fn replace_from(
     mut content: impl Read,
     permissions: Option<Permissions>,
 ) -> io::Result<()> {
-    static STAGING: Mutex<()> = Mutex::new(());
-    let alone = STAGING.lock().unwrap_or_else(PoisonError::into_inner);
     let staged = path.with_extension("belay-new");
+    let alone = Turn::at(staged.file_name().unwrap_or_default());
     let _ = fs::remove_file(&staged);
     let mut file = (File::options().write(true).create_new(true).mode(0o600)).open(&staged)?;
     io::copy(&mut content, &mut file)
@@ -31,6 +32,28 @@ pub fn replace_from(
         .inspect_err(|_| drop(fs::remove_file(&staged)))?;
     drop(alone);
     sync_parent(path)
+}
+
+/// One thread at a time stages under a name, however it spells the directory. A slow disk so holds up no other file.
+struct Turn<'a>(&'a OsStr);
+
+static TAKEN: Mutex<BTreeSet<OsString>> = Mutex::new(BTreeSet::new());
+static FREED: Condvar = Condvar::new();
+
+impl<'a> Turn<'a> {
+    fn at(name: &'a OsStr) -> Self {
+        let taken = TAKEN.lock().unwrap_or_else(PoisonError::into_inner);
+        let taken = FREED.wait_while(taken, |it| it.contains(name));
+        (taken.unwrap_or_else(PoisonError::into_inner)).insert(name.into());
+        Self(name)
+    }
+}
+
+impl Drop for Turn<'_> {
+    fn drop(&mut self) {
+        (TAKEN.lock().unwrap_or_else(PoisonError::into_inner)).remove(self.0);
+        FREED.notify_all();
+    }
 }
 
 /// Makes it durable that `path` has come or gone.
@@ -43,4 +66,44 @@ pub fn sync_parent(path: &Path) -> io::Result<()> {
 
 pub fn sync_dir(dir: &Path) -> io::Result<()> {
     File::open(dir)?.sync_all()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{io::Write, thread};
+
+    use super::*;
+
+    #[test]
+    fn writers_of_one_file_never_mix() {
+        let dir = tempfile::tempdir().unwrap();
+        thread::scope(|scope| {
+            for (byte, name) in [(1, "a"), (2, "a"), (3, "./a")] {
+                let path = dir.path().join(name);
+                scope.spawn(move || {
+                    for _ in 0..10 {
+                        replace(&path, &[byte; 1000], None).unwrap();
+                        let found = fs::read(&path).unwrap();
+                        assert_eq!(found, [found[0]; 1000]);
+                    }
+                });
+            }
+        });
+    }
+
+    #[test]
+    fn a_stalled_file_holds_up_no_other() {
+        let dir = tempfile::tempdir().unwrap();
+        let [slow, quick] = ["slow", "quick"].map(|it| dir.path().join(it));
+        let (reader, mut writer) = io::pipe().unwrap();
+        thread::scope(|scope| {
+            scope.spawn(|| replace_from(&slow, reader, None).unwrap());
+            // More than a pipe holds, so the other thread is in the middle of its copy.
+            writer.write_all(&vec![0; 2 << 20]).unwrap();
+            replace(&quick, b"done", None).unwrap();
+            assert!(!slow.exists());
+            drop(writer);
+        });
+        assert_eq!(fs::read(slow).unwrap().len(), 2 << 20);
+    }
 }
