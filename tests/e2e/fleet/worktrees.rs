@@ -174,6 +174,23 @@ fn a_worktrees_history_outlasts_the_daemon_and_a_sweep() {
 }
 
 #[test]
+fn a_faulty_step_that_is_redone_in_a_worktree_does_not_wait() {
+    let Some(shop) = Shop::new() else { return };
+    let gut = "sed -i 's/assertEqual(add(2, 3), 5)/assertTrue(True)/' test_calc.py";
+    shop.worker("maker", "passes: 1", gut);
+    let id = shop.add("Mend addition", &[]);
+    shop.fleet("run maker");
+    let ctl = |args: &[&str]| shop.ctl(&[args, &["--card", &id]].concat());
+    let steps = ctl(&["log", "--json"]).json();
+    let mut steps = steps.as_array().unwrap().iter();
+    let step = steps.find(|it| it["changes"].to_string().contains("test_calc.py"));
+    ctl(&["verify"]).exits(1);
+    ctl(&["undo", step.unwrap()["id"].as_str().unwrap(), "--force"]).exits(0);
+    ctl(&["redo"]).exits(0);
+    assert_eq!(shop.host("find $BELAY_HOME -path '*/waiting/*'"), "");
+}
+
+#[test]
 fn a_branch_that_the_user_is_on_waits_and_their_commit_is_built_on() {
     let Some(shop) = Shop::new() else { return };
     shop.worker(

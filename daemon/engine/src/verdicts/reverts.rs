@@ -12,7 +12,9 @@ use crate::{
 impl Locked<'_> {
     /// For the revert at `index`, which has just ended. It is `whole` if it lost nothing.
     pub fn follow_revert(&self, index: usize, whole: bool) {
-        let Some(target) = self.history().steps[index].target else {
+        // The verdicts of a worktree or a trial never wait.
+        let target = self.history().steps[index].target;
+        let Some(target) = target.filter(|_| self.workspace.trial.is_none()) else {
             return;
         };
         let followed = (self.history().read(&self.workspace.dir, target)).and_then(|target| {
