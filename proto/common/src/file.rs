@@ -1,14 +1,17 @@
 //! Replacing a file, whole or not at all, and durably.
 
 use std::{
-    collections::BTreeSet,
-    ffi::{OsStr, OsString},
     fs::{self, File, Permissions},
     io::{self, Read},
     os::unix::fs::OpenOptionsExt,
     path::Path,
-    sync::{Condvar, Mutex, PoisonError},
+    sync::{Arc, LazyLock},
 };
+
+use crate::Turns;
+
+/// By file name, since a directory can be spelled in many ways.
+static STAGING: LazyLock<Arc<Turns>> = LazyLock::new(Arc::default);
 
 /// The new file is its owner's alone, unless it is given `permissions`.
 pub fn replace(path: &Path, content: &[u8], permissions: Option<Permissions>) -> io::Result<()> {
@@ -22,7 +25,7 @@ pub fn replace_from(
     permissions: Option<Permissions>,
 ) -> io::Result<()> {
     let staged = path.with_extension("belay-new");
-    let alone = Turn::at(staged.file_name().unwrap_or_default());
+    let alone = STAGING.take(staged.file_name().unwrap_or_default().as_ref());
     let _ = fs::remove_file(&staged);
     let mut file = (File::options().write(true).create_new(true).mode(0o600)).open(&staged)?;
     io::copy(&mut content, &mut file)
@@ -32,28 +35,6 @@ pub fn replace_from(
         .inspect_err(|_| drop(fs::remove_file(&staged)))?;
     drop(alone);
     sync_parent(path)
-}
-
-/// One thread at a time stages under a name, however it spells the directory. A slow disk so holds up no other file.
-struct Turn<'a>(&'a OsStr);
-
-static TAKEN: Mutex<BTreeSet<OsString>> = Mutex::new(BTreeSet::new());
-static FREED: Condvar = Condvar::new();
-
-impl<'a> Turn<'a> {
-    fn at(name: &'a OsStr) -> Self {
-        let taken = TAKEN.lock().unwrap_or_else(PoisonError::into_inner);
-        let taken = FREED.wait_while(taken, |it| it.contains(name));
-        (taken.unwrap_or_else(PoisonError::into_inner)).insert(name.into());
-        Self(name)
-    }
-}
-
-impl Drop for Turn<'_> {
-    fn drop(&mut self) {
-        (TAKEN.lock().unwrap_or_else(PoisonError::into_inner)).remove(self.0);
-        FREED.notify_all();
-    }
 }
 
 /// Makes it durable that `path` has come or gone.

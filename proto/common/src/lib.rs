@@ -5,7 +5,9 @@ mod json;
 pub mod python;
 mod text;
 mod time;
+mod turns;
 
 pub use json::without_lone_surrogates;
 pub use text::{count, fence, listed, some_of, variant};
 pub use time::{now_ms, parse_duration};
+pub use turns::{Turn, Turns};

@@ -63,7 +63,7 @@ impl Worktree {
         if head != record.head {
             let next = Some(head.clone());
             save(
-                &self.hold.dir,
+                self.hold.path(),
                 &Record {
                     next,
                     ..record.clone()
@@ -76,7 +76,7 @@ impl Worktree {
             record.head.clone_from(&head);
             record.next = None;
             audit("commit_collected", &head)?;
-            save(&self.hold.dir, &record)?;
+            save(self.hold.path(), &record)?;
         }
         Ok(match repository.differ(&self.base, &head)? {
             true => Collected::Head(head),

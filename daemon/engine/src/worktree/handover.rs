@@ -68,7 +68,7 @@ impl Worktree {
             head: head.into(),
             ..starting_at(repository, branch.into(), base)?
         };
-        save(&self.hold.dir, &record)?;
+        save(self.hold.path(), &record)?;
         self.notes
             .push(format!("work goes on from {head}, as the card has it"));
         (self.notes)

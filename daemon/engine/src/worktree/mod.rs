@@ -24,14 +24,13 @@ use std::{
 };
 
 use belay_branch::{Record, Repository};
-use belay_common::file::replace;
+use belay_common::{Turn, file::replace};
 use belay_journal::Event;
 pub use clean::Cleaning;
 pub use collect::{Collected, Collecting};
 pub use commits::{Against, Publishing};
 pub use open::{Opening, Truth};
 use parking_lot::Mutex;
-use places::Hold;
 pub use places::Worktrees;
 
 use crate::{
@@ -54,7 +53,7 @@ pub struct Worktree {
     /// Relative to the workspace.
     lent: Vec<PathBuf>,
     record: Mutex<Record>,
-    hold: Hold,
+    hold: Turn,
 }
 
 impl Worktree {

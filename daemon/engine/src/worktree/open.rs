@@ -163,7 +163,7 @@ impl Worktree {
         )?;
         self.remove_files(engine, actor)?;
         let record = starting_at(repository, old.branch, &base.commit)?;
-        save(&self.hold.dir, &record)?;
+        save(self.hold.path(), &record)?;
         (self.record, self.base, self.notes) = (record.into(), base.commit, base.notes);
         Ok(())
     }
@@ -226,7 +226,7 @@ impl Worktree {
             next: None,
             ..record
         };
-        save(&self.hold.dir, &record)?;
+        save(self.hold.path(), &record)?;
         self.record = record.into();
         Ok(())
     }

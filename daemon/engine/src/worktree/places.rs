@@ -1,15 +1,16 @@
 //! Where worktrees are, which are in memory, and who holds them.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::HashMap,
     fs, io,
     path::{Path, PathBuf},
     sync::{Arc, Weak},
-    time::{Duration, Instant},
+    time::Duration,
 };
 
+use belay_common::{Turn, Turns};
 use belay_snapshot::Roots;
-use parking_lot::{Condvar, Mutex};
+use parking_lot::Mutex;
 
 use crate::{
     engine::Engine,
@@ -25,19 +26,7 @@ const CARD_LIMIT: usize = 64;
 pub struct Worktrees {
     /// A history has one writer, so all who use a worktree share one [`Workspace`].
     open: Mutex<HashMap<PathBuf, Weak<Workspace>>>,
-    held: Arc<(Mutex<HashSet<PathBuf>>, Condvar)>,
-}
-
-pub(super) struct Hold {
-    pub dir: PathBuf,
-    held: Arc<(Mutex<HashSet<PathBuf>>, Condvar)>,
-}
-
-impl Drop for Hold {
-    fn drop(&mut self) {
-        self.held.0.lock().remove(&self.dir);
-        self.held.1.notify_all();
-    }
+    held: Arc<Turns>,
 }
 
 /// A directory that is deleted when this is dropped, or else when the next daemon starts.
@@ -52,17 +41,8 @@ impl Drop for Staging {
 }
 
 impl Worktrees {
-    pub(super) fn hold(&self, dir: &Path, patience: Duration) -> Option<Hold> {
-        let (mut held, deadline) = (self.held.0.lock(), Instant::now() + patience);
-        while !held.insert(dir.into()) {
-            if self.held.1.wait_until(&mut held, deadline).timed_out() {
-                return None;
-            }
-        }
-        Some(Hold {
-            dir: dir.into(),
-            held: self.held.clone(),
-        })
+    pub(super) fn hold(&self, dir: &Path, patience: Duration) -> Option<Turn> {
+        self.held.take_within(dir, patience)
     }
 
     /// Runs `remove` unless somebody is looking at the worktree, and keeps others from starting to.
