@@ -84,6 +84,11 @@ impl Verdicts {
     }
 }
 
+/// A card's worktree has a worker to answer for its verdicts, and a trial has its report.
+fn can_wait(workspace: &Workspace) -> bool {
+    workspace.trial.is_none()
+}
+
 fn traces_in(dir: &Path) -> Result<impl Iterator<Item = String> + use<>> {
     let files = entries(dir)?.into_iter();
     Ok(files.filter_map(|it| Some(it.file_stem()?.to_str()?.to_owned())))

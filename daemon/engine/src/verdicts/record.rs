@@ -5,7 +5,10 @@ use std::{collections::HashMap, ops::Range};
 use belay_journal::now_ms;
 use belay_verify::{Finding, Status};
 
-use super::kept::{Extent, Faulted, Found, Kept, Record, Verified};
+use super::{
+    can_wait,
+    kept::{Extent, Faulted, Found, Kept, Record, Verified},
+};
 use crate::{
     engine::{Actor, Engine},
     error::Result,
@@ -132,8 +135,7 @@ impl Engine {
                 } else {
                     Status::Unverified
                 };
-                // A card's worktree has a worker to answer for it, and a trial has its report.
-                let waits = workspace.trial.is_none() && kept.status(None) >= least;
+                let waits = can_wait(workspace) && kept.status(None) >= least;
                 file.replace(kept, waits)
             })
         }));
@@ -158,7 +160,7 @@ impl Engine {
         };
         let (position, name) = (summary.position, history.traces[summary.trace].name.clone());
         drop(locked);
-        let waits = workspace.trial.is_none() && worst(findings) == Status::Fail;
+        let waits = can_wait(workspace) && worst(findings) == Status::Fail;
         self.change_verdict(workspace, &step.trace, |file| {
             file.kept.name = name;
             file.add(faulted(position, step, findings, false), waits)

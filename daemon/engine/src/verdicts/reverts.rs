@@ -3,7 +3,7 @@
 use belay_journal::record::Action;
 use belay_verify::{Check, Status};
 
-use super::Found;
+use super::{Found, can_wait};
 use crate::{
     error::Result,
     workspace::{Locked, Step},
@@ -12,9 +12,8 @@ use crate::{
 impl Locked<'_> {
     /// For the revert at `index`, which has just ended. It is `whole` if it lost nothing.
     pub fn follow_revert(&self, index: usize, whole: bool) {
-        // The verdicts of a worktree or a trial never wait.
         let target = self.history().steps[index].target;
-        let Some(target) = target.filter(|_| self.workspace.trial.is_none()) else {
+        let Some(target) = target.filter(|_| can_wait(self.workspace)) else {
             return;
         };
         let followed = (self.history().read(&self.workspace.dir, target)).and_then(|target| {
